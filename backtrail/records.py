@@ -29,16 +29,31 @@ Cause = Literal[
 
 
 class Message(NamedTuple):
-    role: Literal["system", "user", "assistant"]
+    """One turn. A tool call stands in an assistant's text, as `support/tool_calls.py` writes it."""
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+
+
+class Token(NamedTuple):
+    """One token of a reply: its `text`, its `logprob`, and those of the `top` tokens there."""
+
+    text: str
+    logprob: float
+    top: tuple[float, ...] = ()
+
+
+FUNCTIONS = ("judge", "grade", "tool")
+"""The kinds of request that the user's code answers. They are recorded, but cost nothing."""
+Kind = Literal["generate", "choose", "likelihood", "reward", "judge", "grade", "tool"]
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     messages: tuple[Message, ...]
-    kind: Literal["generate", "choose", "likelihood"] = "generate"
+    kind: Kind = "generate"
     options: tuple[str, ...] = ()
-    """What to choose among, or the one text whose likelihood is wanted."""
+    """What to choose among, the one text whose likelihood is wanted, or the steps to reward."""
     max_tokens: int = 1024
     temperature: float | None = 0.0
     """None leaves it to the model."""
@@ -50,6 +65,18 @@ class Request:
     """The most tokens that the model may think for, before it has to answer."""
     schema: str | None = None
     """A JSON schema for the reply, as JSON text. A model that takes none replies in free text."""
+    needs_schema: bool = False
+    """A model that takes no `schema` stops the run, instead of replying in free text."""
+    prefill: str | None = None
+    """How the reply must begin. The model goes on from there."""
+    logprobs: int | None = None
+    """Ask for each token's log-probability, and for those of this many top tokens there."""
+    stop: tuple[str, ...] | None = None
+    """Texts that end the reply, and are left out of it."""
+    tools: str | None = None
+    """The functions that the model may call, as a JSON list in OpenAI's form."""
+    tool_choice: str | None = None
+    """`required`, `none`, or the name of the tool to call. None leaves it to the model."""
     default_cap: bool = False
     """The user did not choose `max_tokens`, so it may be lowered to what the server allows."""
     choice_tokens: int = 16
@@ -61,12 +88,17 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str = ""
+    """The whole reply without its thinking. It includes any prefill, and any tool calls."""
     thinking: str = ""
     finish: Literal["stop", "length", "too_long"] = "stop"
     """`length`: the reply reached its cap. `too_long`: the prompt did not fit."""
     probabilities: tuple[float, ...] | None = None
     """One for each option, or None where no choice could be read."""
     log_likelihood: float | None = None
+    logprobs: tuple[Token, ...] = ()
+    """The tokens that the model wrote, thinking included, where the request asked for them."""
+    scores: tuple[float, ...] = ()
+    """A reward model's, from 0 to 1: one for the whole solution, or one for each step."""
     method: Literal["", "likelihood", "logprobs", "text"] = ""
     """Where the probabilities came from."""
     input_tokens: int = 0
@@ -172,6 +204,10 @@ class Node:
     """Whether it leads to a right answer. The key marks it after the search, if it can tell."""
     drawing: dict[str, Any] = field(default_factory=dict)
     """How its drawing differs from its parent's."""
+    thought: str = ""
+    """Where its move is a tool call, what the model wrote before it."""
+    observation: str | None = None
+    """What that tool call gave back. None for any other move."""
 
 
 class Event(NamedTuple):
@@ -200,6 +236,8 @@ class Trace:
     """Its calls, each as a key and the role that made it."""
     chosen: int
     """The id of the node that was graded."""
+    traceback: str = ""
+    """Of the exception that failed the episode."""
 
 
 @dataclass(frozen=True, slots=True)
