@@ -208,6 +208,8 @@ class Node:
     """Where its move is a tool call, what the model wrote before it."""
     observation: str | None = None
     """What that tool call gave back. None for any other move."""
+    ballot: str = ""
+    """For a solver's complete answer, a hash that it shares with those it votes together with."""
 
 
 class Event(NamedTuple):
@@ -238,6 +240,10 @@ class Trace:
     """The id of the node that was graded."""
     traceback: str = ""
     """Of the exception that failed the episode."""
+    gold: dict[str, str] | None = None
+    """One right answer, if the key gives any. It is added after the search."""
+    reward: float | None = None
+    """The score that came with a reply made elsewhere. It may be any real number."""
 
 
 @dataclass(frozen=True, slots=True)

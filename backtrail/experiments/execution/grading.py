@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from backtrail.models.base import CallFailed
 from backtrail.problem import Example, Grade, GuidingKey, Key, State
 from backtrail.records import Episode, Stop, Trace, Usage, Use
 from backtrail.search.tree import ROOT, Tree
+from backtrail.support.seeds import digest
 
 
 @dataclass
@@ -40,11 +42,13 @@ def grade(
 ) -> tuple[Episode, Trace]:
     """A failed episode is graded as one without an answer, so that it stays in the denominator."""
     key, chosen = example.key, ROOT if ending.stop == "error" else tree.chosen or ROOT
-    trace = Trace(ending.task, tree.nodes, tree.events, ending.uses, chosen)
+    trace = Trace(ending.task, tree.nodes, tree.events, ending.uses, chosen, gold=_gold(example))
     try:
         result = key.grade(tree.state(chosen)) if key else None
         answers = [tree.answer(node.id) for node in tree.nodes]
         _draw(tree)
+        for node in tree.nodes:
+            node.ballot = ballot(tree, node.id) if node.role == "solver" else ""
         if key and result:
             _mark(tree, key, {tree.state(chosen): result})
     except Exception as error:
@@ -70,6 +74,18 @@ def grade(
         {role: dict(counts) for role, counts in ending.replies.items()},
     )
     return episode, trace
+
+
+def ballot(tree: Tree, node: int) -> str:
+    answer = tree.ballot(node)
+    return "" if answer is None else digest(dict(answer))[:12]
+
+
+def _gold(example: Example) -> dict[str, str] | None:
+    with suppress(Exception):  # It is only shown, so it must not fail an episode.
+        solution = example.key.solution() if example.key else None
+        return dict(example.problem.answer(solution) or {}) or None if solution else None
+    return None
 
 
 def _mark(tree: Tree, key: Key, grades: dict[State, Grade]) -> None:
