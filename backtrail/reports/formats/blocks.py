@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 
 class Heading(NamedTuple):
@@ -13,6 +13,17 @@ class Heading(NamedTuple):
 class Paragraph(NamedTuple):
     text: str
     tone: Literal["plain", "quiet", "warning"] = "plain"
+
+
+class Link(str):
+    """A cell that the viewer links to the episodes which pass `filters`. Elsewhere it is text."""
+
+    filters: dict[str, str]
+
+    def __new__(cls, text: str, **filters: str) -> Self:
+        link = super().__new__(cls, text)
+        link.filters = filters
+        return link
 
 
 class Bar(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from backtrail.records import Usage
-from backtrail.reports.formats.blocks import Block, Column, Heading, Paragraph, Row, Table
+from backtrail.reports.formats.blocks import Block, Column, Heading, Link, Paragraph, Row, Table
 from backtrail.reports.formats.prose import NOTHING, Scale, amount, dollars
 from backtrail.reports.layout.reasoning import described
 from backtrail.reports.layout.verdicts import label, scale_of
@@ -39,14 +39,14 @@ _ARM, _PERCENT = Column("Arm", "text"), Scale()
 
 def causes(arms: Sequence[ArmResult]) -> Iterator[Block]:
     title = "Why the right answer was missed, in episodes"
-    yield from _counts(title, arms, lambda arm: arm.causes, _CAUSES)
+    yield from _counts(title, arms, lambda arm: arm.causes, _CAUSES, "cause")
 
 
 def outcomes(arms: Sequence[ArmResult]) -> Iterator[Block]:
     titles = {"correct": "Correct", "wrong": "Wrong", **OTHER_OUTCOMES}
-    yield from _counts("Outcomes", arms, lambda arm: arm.outcomes, titles)
+    yield from _counts("Outcomes", arms, lambda arm: arm.outcomes, titles, "outcome")
     titles = {kind: kind for kind in sorted({kind for arm in arms for kind in arm.mistakes})}
-    yield from _counts("Kinds of mistake", arms, lambda arm: arm.mistakes, titles)
+    yield from _counts("Kinds of mistake", arms, lambda arm: arm.mistakes, titles, "mistake")
 
 
 def _counts(
@@ -54,9 +54,14 @@ def _counts(
     arms: Sequence[ArmResult],
     counts: Callable[[ArmResult], Mapping[str, int]],
     titles: Mapping[str, str],
+    field: str,
 ) -> Iterator[Block]:
+    def cell(arm: ArmResult, kind: str) -> str:
+        count = counts(arm).get(kind, 0)
+        return Link(f"{count:,}", arm=arm.name, **{field: kind}) if count else "0"
+
     kinds = [kind for kind in titles if any(kind in counts(arm) for arm in arms)]
-    rows = [Row([label(a), *(f"{counts(a).get(kind, 0):,}" for kind in kinds)]) for a in arms]
+    rows = [Row([label(a), *(cell(a, kind) for kind in kinds)]) for a in arms]
     if kinds:
         yield Heading(title)
         yield Table([_ARM, *(Column(titles[kind]) for kind in kinds)], rows)

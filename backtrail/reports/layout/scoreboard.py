@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from backtrail.reports.formats.blocks import Bar, Block, Column, Paragraph, Row, Table
+from backtrail.reports.formats.blocks import Bar, Block, Column, Link, Paragraph, Row, Table
 from backtrail.reports.formats.prose import amount, dollars
 from backtrail.reports.layout import reasoning
 from backtrail.reports.layout.details import OTHER_OUTCOMES
@@ -50,7 +50,7 @@ def scoreboard(data: Findings, arms: list[ArmResult], finished: bool) -> Iterato
         found, spend = arm.metrics.get(metric), arm.per_episode
         letter = key.get(_roles(arm), "") if len(key) > 1 else ""
         cells = [
-            arm.name,
+            Link(arm.name, arm=arm.name),
             scale.score(found),
             scale.interval(found),
             bar,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from backtrail.evaluators.paired import NEGLIGIBLE
 from backtrail.evaluators.statistics import MeanInterval
-from backtrail.reports.formats.blocks import Block, Column, Heading, Paragraph, Row, Table
+from backtrail.reports.formats.blocks import Block, Column, Heading, Link, Paragraph, Row, Table
 from backtrail.reports.formats.prose import Scale, amount, dollars, p_value
 from backtrail.reports.layout import reasoning
 from backtrail.reports.results.records import (
@@ -24,7 +24,8 @@ _MATCHED_RATIO = 1.25
 
 def label(arm: ArmResult, name: str = "") -> str:
     kind = arm.kind
-    return (name or arm.name) + (f" ({kind})" if kind else "")
+    text = (name or arm.name) + (f" ({kind})" if kind else "")
+    return Link(text, arm=arm.name) if name in ("", arm.name) else text
 
 
 def numbers(arms: Sequence[ArmResult]) -> dict[str, str]:
@@ -163,7 +164,7 @@ def all_pairs(data: Findings) -> Iterator[Block]:
             "withheld": "no verdict",
         }
         cells = [
-            label(arms[pair.b]),
+            Link(label(arms[pair.b]), right=pair.a, wrong=pair.b),
             scale.bare(pair.difference, "+"),
             scale.interval(MeanInterval(pair.difference, pair.low, pair.high), "+"),
             p_value(pair.p_adjusted),
