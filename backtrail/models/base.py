@@ -15,6 +15,8 @@ log = structlog.get_logger()
 
 _PROSE = (ascii_letters + " ").encode()
 _TEMPLATE_TOKENS, _TURN_TOKENS = 48, 8
+_TOOLS_TOKENS, _RESULT_TOKENS = 512, 40
+"""For the instructions that a server adds to tools, and for what it puts around a result."""
 
 
 class CallFailed(Exception):
@@ -80,9 +82,14 @@ class Model(ABC):
         Without the tokenizer, that is two letters a token and a token for every other byte:
         about twice the true count for English.
         """
-        text = "".join(message.content for message in request.messages).encode()
+        extras = (request.tools, request.schema, request.prefill)
+        text = "".join(
+            [*(turn.content for turn in request.messages), *filter(None, extras)]
+        ).encode()
         others = len(text.translate(None, _PROSE))
         turns = _TEMPLATE_TOKENS + _TURN_TOKENS * len(request.messages)
+        turns += _RESULT_TOKENS * sum(turn.role == "tool" for turn in request.messages)
+        turns += _TOOLS_TOKENS if request.tools else 0
         return others + (len(text) - others + 1) // 2 + turns
 
     def reservation(self, request: Request) -> Usage:

@@ -2,12 +2,15 @@
 
 import asyncio
 import inspect
+import json
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from aiohttp import web
+
+from backtrail.support import tool_calls
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,20 @@ Script = Callable[[Asked], Any]
 
 
 def completion(asked: Asked, text: str | None, **choice: Any) -> dict[str, Any]:
-    """A reply's JSON body, with `choice` added. It counts 4 characters a token, up to the cap."""
+    """A reply's JSON body, with `choice` added. It counts 4 characters a token, up to the cap.
+
+    If the request offers tools, the text's `<tool_call>` blocks become OpenAI's tool calls.
+    """
     cap = asked.body.get("max_tokens") or asked.body.get("max_completion_tokens") or 1 << 20
     cut, text = text is not None and len(text) > 4 * cap, text and text[: 4 * cap]
     sent = sum(len(str(message["content"])) // 4 + 1 for message in asked.body["messages"])
     written = max(1, len(text or "") // 4)
-    message = {"role": "assistant", "content": text}
+    message: dict[str, Any] = {"role": "assistant", "content": text}
     finish = "length" if cut else "stop"
+    said, calls = tool_calls.read(text) if text and asked.body.get("tools") else ("", [])
+    if calls and not cut:
+        native = [_native(f"scripted{at}", call) for at, call in enumerate(calls)]
+        message, finish = message | {"content": said or None, "tool_calls": native}, "tool_calls"
     return {
         "id": "scripted",
         "object": "chat.completion",
@@ -47,6 +57,11 @@ def completion(asked: Asked, text: str | None, **choice: Any) -> dict[str, Any]:
             "total_tokens": sent + written,
         },
     }
+
+
+def _native(id_: str, call: tool_calls.ToolCall) -> dict[str, Any]:
+    arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+    return {"id": id_, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
 class ScriptedServer:

@@ -78,4 +78,4 @@ def _halved(cap: int) -> int:
 
 
 def _length(request: Request) -> int:
-    return sum(len(message.content) for message in request.messages)
+    return sum(len(turn.content) for turn in request.messages) + len(request.prefill or "")

@@ -1,4 +1,4 @@
-"""Where each kind of server and LangChain class takes a schema and the thinking settings.
+"""Where each kind of server and LangChain class takes a schema, a prefill and thinking settings.
 
 A dialect gives the fields to send, and raises `CannotSend` for a setting that it has no place for.
 """
@@ -15,6 +15,8 @@ class Settings(NamedTuple):
     thinking: bool | None
     budget: int | None
     effort: str | None
+    prefill: bool
+    """The last turn is the start of the reply."""
 
 
 Dialect = Callable[[Settings, Mapping[str, Any]], Fields]
@@ -26,7 +28,7 @@ class CannotSend(Exception):
 
 
 def translate(dialect: Dialect, parameters: Mapping[str, Any], own: Mapping[str, Any]) -> Fields:
-    """Our parameters, with the schema and the thinking settings put in the dialect's words."""
+    """Our parameters, with those of `Settings` put in the dialect's words."""
     fields = dict(parameters)
     schema, thinking = fields.pop("schema", None), fields.pop("thinking", None)
     budget, effort = fields.pop("thinking_budget", None), fields.get("reasoning_effort")
@@ -34,12 +36,16 @@ def translate(dialect: Dialect, parameters: Mapping[str, Any], own: Mapping[str,
         budget = None
     elif budget:
         thinking = True
-    return fields | dialect(Settings(schema and json.loads(schema), thinking, budget, effort), own)
+    prefill = bool(fields.pop("prefill", None))
+    settings = Settings(schema and json.loads(schema), thinking, budget, effort, prefill)
+    return fields | dialect(settings, own)
 
 
 def self_hosted(settings: Settings, own: Mapping[str, Any]) -> Fields:
     """vLLM, llama-server and SGLang. Each passes over the fields of the others."""
     fields = _response_format(settings)
+    if settings.prefill:  # A server that rejects these would take it for an earlier turn.
+        fields |= {"continue_final_message": True, "add_generation_prompt": False}
     if settings.thinking is not None:
         # Most chat templates read the first name. DeepSeek's and Granite 3's read the second.
         switch = dict.fromkeys(("enable_thinking", "thinking"), settings.thinking)
@@ -88,6 +94,7 @@ def anthropic(settings: Settings, own: Mapping[str, Any]) -> Fields:
 
 def gemini(settings: Settings, own: Mapping[str, Any]) -> Fields:
     _either_budget_or_effort(settings)
+    _no_prefill(settings)
     fields: Fields = {}
     if settings.schema:
         fields = {"response_mime_type": "application/json", "response_schema": settings.schema}
@@ -105,6 +112,7 @@ def extra_body(settings: Settings, own: Mapping[str, Any]) -> Fields:
 
 
 def unknown(settings: Settings, own: Mapping[str, Any]) -> Fields:
+    _no_prefill(settings)
     if settings.thinking is not None:
         raise CannotSend("thinking_budget" if settings.budget else "thinking")
     return {}
@@ -130,6 +138,11 @@ def _response_format(settings: Settings) -> Fields:
 
 def _joined(own: Mapping[str, Any], table: str, ours: Fields) -> Fields:
     return {table: {**(own.get(table) or {}), **ours}}
+
+
+def _no_prefill(settings: Settings) -> None:
+    if settings.prefill:
+        raise CannotSend("prefill")
 
 
 def _either_budget_or_effort(settings: Settings) -> None:

@@ -3,24 +3,28 @@
 import asyncio
 import json
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
 import aiohttp
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable
 from pydantic import Field, PrivateAttr, SecretStr
 from yarl import URL
 
 from backtrail.models.chat.faults import Garbled, ServerError
+from backtrail.support import tool_calls
 
 OPENAI = "https://api.openai.com/v1"
 MAX_REPLY_BYTES = 16 << 20
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_SIGNS = {"timings": "llama.cpp", "prompt_logprobs": "vllm", "matched_stop": "sglang"}
+"""A field that only one kind of server adds to a reply or its choice."""
 
 
 class ChatEndpoint(BaseChatModel):
@@ -42,6 +46,23 @@ class ChatEndpoint(BaseChatModel):
     @property
     def _identifying_params(self) -> dict[str, Any]:
         return {"model": self.model}
+
+    def bind_tools(
+        self,
+        tools: Sequence[Any],
+        *,
+        tool_choice: str | dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        """Offer tools. `tool_choice` is `auto`, `none`, `any`, `required` or a tool's name."""
+        from langchain_core.utils.function_calling import convert_to_openai_tool
+
+        strict = kwargs.pop("strict", None)
+        offered = [convert_to_openai_tool(tool, strict=strict) for tool in tools]
+        named = [tool for tool in offered if tool["function"]["name"] == tool_choice]
+        # A named tool is sent alone and required, since llama-server passes over a name.
+        choice = "required" if named or tool_choice == "any" else tool_choice
+        return self.bind(tools=named or offered or None, tool_choice=choice, **kwargs)
 
     def keep_alive(self) -> None:
         """Share connections among calls until `aclose`. Otherwise each call makes its own."""
@@ -81,6 +102,7 @@ class ChatEndpoint(BaseChatModel):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
+        kwargs.pop("ls_structured_output_format", None)  # It is for LangChain's tracer.
         message = await self.complete(convert_to_openai_messages(messages), stop=stop, **kwargs)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
@@ -154,19 +176,40 @@ def _message(status: int, raw: bytearray, headers: Mapping[str, str]) -> AIMessa
 def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:
     message, usage = choice["message"], data.get("usage") or {}
     thinking = message.get("reasoning_content") or message.get("reasoning")
+    extras: dict[str, Any] = {"reasoning_content": thinking} if thinking else {}
+    calls = [_as_openai_writes(call) for call in message.get("tool_calls") or ()]
+    extras |= {"tool_calls": calls} if calls else {}
     return AIMessage(
         content=message.get("content") or message.get("refusal") or "",
-        additional_kwargs={"reasoning_content": thinking} if thinking else {},
+        additional_kwargs=extras,
+        **(_parsed(calls) if calls else {}),
         response_metadata={
             "model_name": data.get("model") or "",
             "finish_reason": choice.get("finish_reason"),
             "logprobs": choice.get("logprobs"),
+            "server": next((_SIGNS[sign] for sign in _SIGNS if sign in data or sign in choice), ""),
             "system_fingerprint": data.get("system_fingerprint"),
             # OpenRouter's bill. With the user's own provider key it is only a fee.
             "cost": usage.get("cost") if usage.get("is_byok") is False else None,
         },
         usage_metadata=_usage(usage),
     )
+
+
+def _as_openai_writes(call: dict[str, Any]) -> dict[str, Any]:
+    """Some servers give the arguments as an object, or leave them out."""
+    name, given = call["function"].get("name") or "", call["function"].get("arguments") or {}
+    arguments = given if isinstance(given, str) else json.dumps(given)
+    return {**call, "function": {"name": name, "arguments": arguments}}
+
+
+def _parsed(calls: list[dict[str, Any]]) -> dict[str, Any]:
+    parsed: dict[str, Any] = {"tool_calls": [], "invalid_tool_calls": []}
+    for call in calls:
+        name, arguments = tool_calls.call(**call["function"])
+        kind = "tool_calls" if isinstance(arguments, dict) else "invalid_tool_calls"
+        parsed[kind].append({"name": name, "args": arguments, "id": call.get("id")})
+    return parsed
 
 
 def _usage(usage: dict[str, Any]) -> UsageMetadata | None:

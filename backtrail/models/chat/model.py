@@ -7,13 +7,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from backtrail.models import choices
+from backtrail.models import choices, tool_text
 from backtrail.models.base import Model, TryAgain
-from backtrail.models.chat import caps, context, dialects, faults
+from backtrail.models.chat import caps, context, dialects, faults, logprobs, text, tools
 from backtrail.models.chat.parameters import Parameters
 from backtrail.models.secrets import scrubbed
 from backtrail.models.spec import ModelSpec
-from backtrail.records import Message, Reply, Request, Usage
+from backtrail.records import Reply, Request, Usage
+from backtrail.support import tool_calls
 from backtrail.support.errors import BacktrailError
 from backtrail.support.replies import split_thinking
 from backtrail.support.safe import well_formed
@@ -38,7 +39,7 @@ class ChatModel(Model):
         self._caps = caps.Caps()
 
     @abstractmethod
-    async def _send(self, messages: Sequence[Message], parameters: dict[str, Any]) -> AIMessage: ...
+    async def _send(self, turns: list[dict[str, Any]], parameters: dict[str, Any]) -> AIMessage: ...
 
     def prepare(self, request: Request) -> Request:
         if request.kind != "choose":
@@ -58,13 +59,21 @@ class ChatModel(Model):
         return None if uncapped == self.prepare(request) else uncapped
 
     async def generate(self, request: Request, seed: int) -> Reply:
-        return (await self._ask(request, seed))[0]
+        extra = tools.parameters(request) if request.tools else {}
+        extra |= {"prefill": request.prefill or None, "stop": list(request.stop or ()) or None}
+        if request.logprobs is not None:  # With no top tokens, llama-server gives nothing at all.
+            extra |= {"logprobs": True, "top_logprobs": max(1, request.logprobs)}
+        reply = (await self._ask(request, seed, **extra))[0]
+        if tools.ignores_choice(request, reply):
+            self.warn_once("tool_choice", f"did not keep to tool_choice={request.tool_choice}")
+            return replace(reply, adapted=(*reply.adapted, "tool_choice ignored"))
+        return reply
 
     async def choose(self, request: Request, seed: int) -> Reply:
         direct = request.max_tokens <= request.choice_tokens and len(request.options) <= 26
         extra = {"logprobs": True, "top_logprobs": 20} if direct else {}
-        reply, logprobs = await self._ask(request, seed, **extra)
-        return choices.read(reply, logprobs, request.options)
+        reply, given = await self._ask(request, seed, **extra)
+        return choices.read(reply, given, request.options)
 
     async def _ask(self, request: Request, seed: int, **extra: Any) -> tuple[Reply, Any]:
         wanted: dict[str, Any] = {
@@ -80,10 +89,10 @@ class ChatModel(Model):
         }
         while True:
             parameters, adapted = self._parameters.accepted(wanted)
-            if request.needs_effort and "reasoning_effort" in adapted:
-                raise self.cannot_take("reasoning_effort")
+            if adapted:
+                self._refuse_if_needed(request, parameters, adapted)
             try:
-                message = await self._send(request.messages, parameters)
+                message = await self._send(_turns(request, parameters), parameters)
             except (BacktrailError, TryAgain):
                 raise
             except dialects.CannotSend as setting:
@@ -101,6 +110,8 @@ class ChatModel(Model):
                 try:
                     if not self._parameters.learn(error, said, wanted, parameters):
                         raise faults.classify(error, said, self.spec.model)
+                except dialects.CannotSend as setting:
+                    raise self.cannot_take(f"{setting} ({said})") from None
                 except Exception as ours:
                     raise ours from None  # The provider's own error may hold a key.
             else:
@@ -114,43 +125,101 @@ class ChatModel(Model):
             request, adapted = replace(request, max_tokens=cap), (*adapted, f"max_tokens={cap}")
         return self._reply(request, message, adapted), message.response_metadata.get("logprobs")
 
+    def _refuse_if_needed(
+        self, request: Request, sent: dict[str, Any], adapted: tuple[str, ...]
+    ) -> None:
+        if request.needs_effort and "reasoning_effort" in adapted:
+            raise self.cannot_take("reasoning_effort")
+        if request.needs_schema and "schema" in adapted:
+            raise self.cannot_take("schema")
+        top = request.logprobs
+        if top is not None and ("logprobs" in adapted or top > (sent.get("top_logprobs") or 0)):
+            raise self.cannot_take(f"logprobs={top}")
+
     def _reply(self, request: Request, message: AIMessage, adapted: tuple[str, ...]) -> Reply:
-        thinking, text = split_thinking(self._clean(message.text))
-        blocks = message.content if isinstance(message.content, list) else []
-        apart = [b.get("thinking") or b.get("reasoning") for b in blocks if isinstance(b, dict)]
-        apart.append(message.additional_kwargs.get("reasoning_content"))
-        thinking = "\n".join(self._clean(str(part)) for part in [*apart, thinking] if part)
         about, usage = message.response_metadata, message.usage_metadata
+        blocks = message.content if isinstance(message.content, list) else []
+        parts = [b.get("thinking") or b.get("reasoning") for b in blocks if isinstance(b, dict)]
+        parts.append(message.additional_kwargs.get("reasoning_content"))
+        apart = self._clean("\n".join(str(part) for part in parts if part))
+        written = text.read(
+            request.prefill, apart, self._clean(message.text), text.server_of(about)
+        )
+        if not written.confirmed and not self.spec.simulated:
+            self.warn_once("prefill", "may have taken the prefill for an earlier turn")
+            adapted = (*adapted, "prefill unconfirmed")
+        said = written.text
+        if calls := tools.calls_in(message):
+            said = self._clean(tool_calls.write(said, calls))
         ended = about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")
-        finish: Any = "length" if str(ended).lower() in _CUT_OFF else "stop"
+        reply = Reply(
+            said,
+            written.thinking,
+            "length" if str(ended).lower() in _CUT_OFF else "stop",
+            served_by=self._clean(str(about.get("model_name") or about.get("model") or "")),
+            adapted=adapted,
+            **self._counts(request, message, len(said + written.thinking), str(ended)),
+        )
+        read = usage["input_tokens"] if usage else 0
+        if context.was_cut(request.messages, read):
+            said = f"The server read only {read} tokens of a longer prompt."
+            return replace(reply, text=said, finish="too_long")
+        if warning := context.suspected_cut(read, about):
+            self.warn_once("cut", warning)
+        if request.logprobs is not None:
+            reply = self._with_logprobs(request, reply, about.get("logprobs"))
+        if (end := text.stop_at(request, written)) is not None:
+            tokens = logprobs.before(reply.logprobs, written.text[end:])
+            reply = replace(reply, text=said[:end].rstrip(), finish="stop", logprobs=tokens)
+        hidden = usage.get("output_token_details", {}).get("reasoning") if usage else None
+        # The thinking in a prefill is ours, and says nothing about the model's settings.
+        return reply if request.prefill else self.noting_ignored(request, reply, hidden or 0)
+
+    def _with_logprobs(self, request: Request, reply: Reply, given: object) -> Reply:
+        top = request.logprobs or 0
+        tokens = logprobs.read(given, top, self._clean)
+        # OpenAI may give fewer at a rare position, so the longest list is what the server allows.
+        most = max((len(token.top) for token in tokens), default=0)
+        wrote = (reply.thinking, reply.text) != split_thinking(request.prefill or "")
+        if (tokens and most < top) or (not tokens and wrote):
+            gave = f"only {most} top tokens" if tokens else "none"
+            raise self.cannot_take(f"logprobs={top} (it gave {gave})")
+        return replace(reply, logprobs=tokens)
+
+    def _counts(self, request: Request, message: AIMessage, length: int, ended: str) -> Any:
+        """The reply's fields for tokens and cost. What the server left out is estimated."""
+        usage = message.usage_metadata
         sent, written = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
         details: Any = usage.get("input_token_details", {}) if usage else {}
-        if context.was_cut(request.messages, sent):
-            text, finish = f"The server read only {sent} tokens of a longer prompt.", "too_long"
-        elif warning := context.suspected_cut(sent, about):
-            self.warn_once("cut", warning)
-        if estimated := sent <= 0 or (written <= 0 and bool(text or thinking)):
-            sent = sent if sent > 0 else sum(len(m.content) // 4 + 4 for m in request.messages)
-            seen = min(request.max_tokens, len(text + thinking) // 4 + 1)
-            written = written if written > 0 else request.max_tokens if finish == "length" else seen
-        cached, usd = min(details.get("cache_read") or 0, sent), about.get("cost")
+        if estimated := sent <= 0 or (written <= 0 and length > 0):
+            prefill = request.prefill or ""
+            if sent <= 0:
+                sent = sum(len(turn.content) // 4 + 4 for turn in request.messages)
+                sent += len(prefill + (request.tools or "")) // 4
+            if written <= 0:
+                seen = min(request.max_tokens, max(0, length - len(prefill)) // 4 + 1)
+                written = request.max_tokens if ended.lower() in _CUT_OFF else seen
+        cached, usd = (
+            min(details.get("cache_read") or 0, sent),
+            message.response_metadata.get("cost"),
+        )
         if not isinstance(usd, int | float) or self.spec.input_price is not None:
             storing = self.price and self.price.of_storing(sent, details)
             usd = self.price.of(sent, written, cached) + storing if self.price and storing else None
-        reply = Reply(
-            text,
-            thinking,
-            finish,
-            input_tokens=sent,
-            output_tokens=written,
-            cached_tokens=cached,
-            estimated=estimated,
-            served_by=self._clean(str(about.get("model_name") or about.get("model") or "")),
-            adapted=adapted,
-            usd=usd,
-        )
-        hidden = usage.get("output_token_details", {}).get("reasoning") if usage else None
-        return self.noting_ignored(request, reply, hidden or 0)
+        tokens = {"input_tokens": sent, "output_tokens": written, "cached_tokens": cached}
+        return {**tokens, "estimated": estimated, "usd": usd}
 
-    def _clean(self, text: str) -> str:
-        return scrubbed(well_formed(text), self._secrets)
+    def _clean(self, said: str) -> str:
+        return scrubbed(well_formed(said), self._secrets)
+
+
+def _turns(request: Request, parameters: dict[str, Any]) -> list[dict[str, Any]]:
+    if parameters.get("tools"):
+        turns = tools.native(request.messages)
+    else:
+        plain = not request.tools and all(turn.role != "tool" for turn in request.messages)
+        messages = (request if plain else tool_text.as_text(request)).messages
+        turns = [{"role": role, "content": content} for role, content in messages]
+    if parameters.get("prefill"):
+        turns.append({"role": "assistant", "content": request.prefill})
+    return turns

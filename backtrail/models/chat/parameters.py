@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from backtrail.models.chat import faults
+from backtrail.models.chat.dialects import CannotSend
 from backtrail.support.errors import InputError
 
 _FEWER_LOGPROBS = 5
@@ -32,7 +33,15 @@ _THIS_SCHEMA = re.compile(
 )
 """The server takes schemas, but not this one."""
 _THINKING = re.compile(r"think|reasoning|chat_template_kwargs|custom_params")
+_PREFILL = re.compile(
+    r"prefill|continue_final_message|add_generation_prompt|(?:last|final) (?:message|role|turn)"
+)
+_STOP = re.compile(r"\bstop(?:\b|_?sequences)")
+_TOOLS = re.compile(r"\btools\b|tool[_ -](?:choice|call|use)|function[_ ]call")
+_NO_TOOLS = re.compile(rf"{_NO_SUCH.pattern}|requires --|no endpoints found|forces tool use")
 _REMEDIES = {
+    "tools": "describing them in the prompt",
+    "stop": "cutting the reply ourselves",
     "schema": "asking for plain text",
     "max_tokens": "sending max_completion_tokens",
     "top_logprobs": f"asking for {_FEWER_LOGPROBS}",
@@ -60,13 +69,15 @@ class Parameters:
         sent |= dict.fromkeys(adapted)
         if "max_tokens" in adapted and "max_tokens" not in self._lacking:
             sent["max_completion_tokens"] = wanted["max_tokens"]
+        if "tools" in adapted:
+            sent["tool_choice"] = None
         if "logprobs" in adapted:
             sent["top_logprobs"] = None
             adapted.discard("top_logprobs")
         elif "top_logprobs" in adapted:
             sent["top_logprobs"] = _FEWER_LOGPROBS
         for name in sorted(adapted):
-            remedy = None if name in self._lacking else _REMEDIES.get(name)
+            remedy = None if name in self._lacking - {"tools"} else _REMEDIES.get(name)
             self._warn_once(name, f"rejects {name}; {remedy or 'leaving it out'}")
         return sent, tuple(sorted(adapted))
 
@@ -75,6 +86,17 @@ class Parameters:
     ) -> bool:
         """Whether the error rejects a parameter, so that the request is worth sending again."""
         text, refused = faults.complaint(error), faults.is_refusal(error)
+        # llama-server refuses tools with a 500 and OpenRouter with a 404.
+        by_status = refused or faults.status_of(error) in {404, 500}
+        if sent.get("prefill") and by_status and _PREFILL.search(text):
+            raise CannotSend("prefill")
+        no_tools = (
+            sent.get("tools") and by_status and _TOOLS.search(text) and _NO_TOOLS.search(text)
+        )
+        if no_tools or (sent.get("stop") and refused and _STOP.search(text)):
+            name = "tools" if no_tools else "stop"
+            self._rejected.setdefault(_combination(wanted), set()).add(name)
+            return True
         # Some llama.cpp servers refuse a schema with a 500.
         if (
             sent.get("schema")
@@ -89,7 +111,7 @@ class Parameters:
         if not refused:
             return False
         named = (str(found.lastgroup) for found in _NAMES.finditer(text))
-        if not (name := next((name for name in named if sent.get(name) is not None), None)):
+        if not (name := next((name for name in named if sent.get(name) is not None), "")):
             given = [
                 f"{name}={sent[name]}" for name in ("thinking", "thinking_budget") if name in sent
             ]
@@ -117,4 +139,5 @@ def _combination(wanted: Mapping[str, Any]) -> object:
         wanted["thinking"],
         wanted["thinking_budget"],
         not wanted["top_p"],
+        wanted.get("tool_choice"),
     )

@@ -10,11 +10,12 @@ from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
+from backtrail.models import tool_text
 from backtrail.models.chat import dialects
 from backtrail.models.chat.faults import Garbled, ServerError
 from backtrail.models.chat.model import ChatModel
 from backtrail.models.spec import ModelSpec
-from backtrail.records import Message
+from backtrail.records import Reply, Request
 
 CAP_FIELDS = ("max_tokens", "num_predict", "max_output_tokens", "max_new_tokens")
 _NO_COMPLETION = re.compile("choices|No data received|Unexpected response type")
@@ -37,22 +38,33 @@ class LangChainModel(ChatModel):
             lacking.add("max_tokens")
         if self._dialect is dialects.unknown:
             lacking.add("schema")
+        if type(chat).bind_tools is BaseChatModel.bind_tools:
+            lacking.add("tools")
         super().__init__(spec, address, secrets, lacking)
 
-    async def _send(self, messages: Sequence[Message], parameters: dict[str, Any]) -> AIMessage:
+    async def generate(self, request: Request, seed: int) -> Reply:
+        # The classes have no common word for "none", so such a request is offered no tools.
+        no_calls = request.tool_choice == "none"
+        return await super().generate(tool_text.as_text(request) if no_calls else request, seed)
+
+    async def _send(self, turns: list[dict[str, Any]], parameters: dict[str, Any]) -> AIMessage:
         cap = parameters["max_tokens"] or parameters.get("max_completion_tokens")
         offered = dialects.translate(self._dialect, parameters, vars(self._chat))
+        tools, choice, stop = (offered.pop(name, None) for name in ("tools", "tool_choice", "stop"))
         offered |= dict.fromkeys(CAP_FIELDS, cap)
         if self._chat.cache is not None or get_llm_cache() is not None:
             offered["cache"] = False  # It would answer all the samples of a prompt with one reply.
         update = {name: value for name, value in offered.items() if name in self._fields}
         chat = self._chat.model_copy(update=update) if update else self._chat
-        turns = [turn._asdict() for turn in messages]
+        forced: dict[str, Any] = {"tool_choice": "any"} if choice == "required" else {}
+        bound = chat.bind_tools(tools, **forced) if tools else chat
+        if parameters.get("prefill") and self._dialect is dialects.anthropic:
+            turns[-1]["content"] = turns[-1]["content"].rstrip()  # It rejects a space at the end.
         # Callbacks and LangSmith hear of every call from the episode; here it would be twice.
         with langsmith.tracing_context(enabled=False):
             async with asyncio.timeout(self.spec.timeout):
                 try:
-                    message = await chat.ainvoke(turns, {"callbacks": []})
+                    message = await bound.ainvoke(turns, {"callbacks": []}, stop=stop)
                 except (LookupError, AttributeError, TypeError, ValueError) as error:
                     raise _bad_reply(error) or error from None
         about = message.response_metadata

@@ -10,11 +10,10 @@ from langchain_core.messages import AIMessage
 
 from backtrail.models.base import TryAgain
 from backtrail.models.chat import dialects, faults
-from backtrail.models.chat.http import ChatEndpoint
+from backtrail.models.chat.http import OPENAI, ChatEndpoint
 from backtrail.models.chat.model import ChatModel
 from backtrail.models.secrets import expanded_all
 from backtrail.models.spec import ModelSpec
-from backtrail.records import Message
 from backtrail.support.errors import InputError
 
 _LONGEST_REST = 60
@@ -52,12 +51,16 @@ class EndpointModel(ChatModel):
         self._replicas = [Replica(endpoint) for endpoint in endpoints]
         self._body = expanded_all(spec.body) if endpoints else {}
         self._dialect = dialects.self_hosted
+        self._on_openai = address == OPENAI
         if endpoints and address.startswith("https://openrouter.ai/"):
             self._dialect = dialects.openrouter
+            self._on_openai = spec.name.startswith("openai/") and "gpt-oss" not in spec.name
             # Or it drops the middle of a prompt that is too long for a small model.
             self._body = {"transforms": [], **self._body}
 
-    async def _send(self, messages: Sequence[Message], parameters: dict[str, Any]) -> AIMessage:
+    async def _send(self, turns: list[dict[str, Any]], parameters: dict[str, Any]) -> AIMessage:
+        if parameters.get("prefill") and self._on_openai:
+            raise dialects.CannotSend("prefill")
         body = self._body | dialects.translate(self._dialect, parameters, self._body)
         # The least busy available replica, or else the one with the shortest rest.
         replica = min(
@@ -65,7 +68,6 @@ class EndpointModel(ChatModel):
         )
         replica.endpoint.keep_alive()
         replica.in_flight, replica.sent = replica.in_flight + 1, replica.sent + 1
-        turns = [{"role": role, "content": content} for role, content in messages]
         try:
             message = await replica.endpoint.complete(turns, **body)
         except (aiohttp.ClientError, TimeoutError, faults.ServerError) as error:
