@@ -23,6 +23,7 @@ Cause = Literal[
     "not_selected",
     "unparseable",
     "truncated",
+    "too_long",
     "budget",
     "error",
 ]

@@ -4,10 +4,21 @@ import itertools
 from collections.abc import Sequence
 
 from backtrail.problem import Answer
-from backtrail.records import Cause, Diagnosis, Node, Outcome, Stop, Trace
+from backtrail.records import Cause, Diagnosis, Episode, Node, Outcome, Stop, Trace
 
 _FAULTS: dict[str, Cause] = {"unparseable": "unparseable", "truncated": "truncated"}
-_LIMITS = {"budget", "step_limit", "too_long"}
+_LIMITS: dict[str, Cause] = {"budget": "budget", "step_limit": "budget", "too_long": "too_long"}
+UNKNOWN = "unknown"
+
+
+def cause_of(episode: Episode) -> str | None:
+    """Why a graded episode missed the right answer, as reports name it. None if it did not."""
+    if not episode.metrics or episode.outcome in {"correct", "ungraded"}:
+        return episode.diagnosis.cause
+    if episode.diagnosis.cause == "budget":
+        # Format 1 stored this for a reply that was cut off, and for a prompt that was too long.
+        return _FAULTS.get(episode.outcome) or _LIMITS.get(episode.stop, "budget")
+    return episode.diagnosis.cause or UNKNOWN
 
 
 def outcome_of(chosen: Node, solved: bool | None, stop: Stop) -> Outcome:
@@ -73,13 +84,13 @@ def _cause(trace: Trace, outcome: Outcome, stop: Stop) -> Cause | None:
         return "error"
     if outcome in {"correct", "ungraded"} or trace.nodes[0].viable is None:
         return None
-    limited = stop in _LIMITS
+    limit = _LIMITS.get(stop)
     if reached := [node for node in trace.nodes[1:] if node.complete and node.viable]:
         if all(map(_rejected, reached)):
             return "pruned"
         unjudged = any(node.verdict for node in trace.nodes) and not any(n.verdict for n in reached)
-        return "budget" if limited and unjudged else "not_selected"
-    cause = _FAULTS.get(outcome) or _cause_of_dead_end(trace, limited)
+        return limit if limit and unjudged else "not_selected"
+    cause = _FAULTS.get(outcome) or _cause_of_dead_end(trace, limit)
     fooled = cause == "never_proposed" and stop == "finished" and _stopped_on_acceptance(trace)
     return "false_accept" if fooled else cause
 
@@ -94,7 +105,7 @@ def _stopped_on_acceptance(trace: Trace) -> bool:
     return at_once and alone and trace.events[-2].step == trace.events[-1].step
 
 
-def _cause_of_dead_end(trace: Trace, limited: bool) -> Cause | None:
+def _cause_of_dead_end(trace: Trace, limit: Cause | None) -> Cause | None:
     """No right answer was reached: see what became of the states that still led to one."""
     expansions = [event.node for event in trace.events if event.kind == "expand"]
     expanded, depths = {0, *expansions}, [0] * len(trace.nodes)
@@ -122,13 +133,13 @@ def _cause_of_dead_end(trace: Trace, limited: bool) -> Cause | None:
         if replies and all(reply.fault for reply in replies):
             return _FAULTS[replies[-1].fault]
     # An expansion adds no child if its moves only lead to nodes that the tree already has.
-    tried = {*children, *(expanded - _last_expanded(trace))}
-    waiting = (n for n in ends if n.id == active or not (n.id in tried or _rejected(n)))
-    if limited and any(waiting):
-        return "budget"
+    tried = {*children, *(expanded - _last_expanded(trace) - {active})}
+    # A limit is not the cause where the right state had its tries, and they were all wrong.
+    if limit and any(n.id not in tried and (n.id == active or not _rejected(n)) for n in ends):
+        return limit
     if any(node.viable is None and node.id not in expanded for node in steps):
         # The key cannot say whether a state that the search left behind would have led there.
-        return "budget" if limited else None
+        return limit
     ends = [node for node in ends if depths[node.id] == deepest]
     left = [node for node in ends if node.id not in expanded]
     if any(node.verdict == "broken" for node in left):

@@ -1,15 +1,19 @@
 """Faults are planted with the oracle agents, one kind at a time, and must be named."""
 
+import re
 from collections import Counter
 
 import pytest
+from aiohttp import web
 
 import backtrail
 from backtrail.evaluators.attribution import diagnose
-from backtrail.records import Event, Node, Trace
+from backtrail.records import Diagnosis, Event, Node, Trace
+from tests.reports import journals
 from tests.sums import adds, run_sums
 
 SEARCHES = ["greedy:", "staged:", "tot:", "tot:prune=0.5,", "beam:", "verify-all:"]
+TOO_LONG = {"error": {"message": "This model's maximum context length is 8 tokens."}}
 
 
 def played(strategy, limit=12):
@@ -84,6 +88,7 @@ def test_choosing_among_listed_last_moves_is_no_revision():
     [
         (lambda asked: "Hmm.\nLet me see.", {}, "unparseable", "unparseable"),
         (lambda asked: "Well.\n" * 99, {"model": "max_tokens=5"}, "truncated", "truncated"),
+        (lambda asked: web.json_response(TOO_LONG, status=400), {}, "too_long", "too_long"),
         (adds, {"budgets": "calls=0"}, "out_of_budget", "budget"),
         (lambda asked: "Answer: 0", {}, "wrong", "never_proposed"),
     ],
@@ -174,3 +179,37 @@ def test_a_state_whose_moves_led_only_to_known_nodes_was_not_waiting_for_the_bud
     order = [("expand", 0), ("expand", 1), ("backtrack", 0), ("expand", 2)]
     trace = Trace("", nodes, [Event(*event, "step") for event in order], [], 0)
     assert diagnose(trace, [None] * 3, "out_of_budget", "budget").cause == "never_proposed"
+
+
+@pytest.mark.parametrize(("limit", "budgets"), [("steps=6", []), ("steps=99", "calls=12")])
+def test_six_tries_that_never_found_the_answer_are_not_the_budgets_fault(serve, limit, budgets):
+    def script(asked):
+        judging = '"Verdict: ..."' in asked.prompt
+        return "Verdict: impossible" if judging else f"Answer: {next(wrong)}"
+
+    wrong = iter(range(100, 200))
+    run = run_sums(serve(script), f"verify-all:{limit}", budgets=budgets)
+    (tried,) = run.episodes()
+    assert tried.stop in {"step_limit", "budget"}
+    assert sum(node.complete for node in run.trace(tried).nodes) >= 6
+    assert tried.diagnosis.cause == "never_proposed"
+
+
+def test_the_report_and_show_name_the_same_causes_also_for_format_1(cli):
+    old = {"diagnosis": Diagnosis("budget")}
+    episodes = {
+        "truncated": journals.episode(0, 0, outcome="truncated", **old),
+        "too_long": journals.episode(1, 0, outcome="too_long", stop="too_long", **old),
+        "budget": journals.episode(2, 0, outcome="out_of_budget", stop="budget", **old),
+        "unknown": journals.episode(3, 0, diagnosis=Diagnosis()),
+    }
+    others = [
+        journals.episode(4, 1),
+        journals.episode(5, 0, outcome="ungraded", metrics={}, diagnosis=Diagnosis()),
+    ]
+    run = journals.write("run", [("a", [*episodes.values(), *others])])
+
+    assert backtrail.Report(run).data["arms"][0]["causes"] == dict.fromkeys(episodes, 1)
+    for cause, one in episodes.items():
+        shown = cli("show", run, "--cause", cause).stdout
+        assert re.findall(r"\bp\d", shown) == [one.problem] and cause in shown

@@ -30,9 +30,10 @@ _CAUSES = {
     "not_selected": "Not selected",
     "unparseable": "Unparseable",
     "truncated": "Truncated",
+    "too_long": "Prompt too long",
     "budget": "Budget",
     "error": "Error",
-    "unknown": "Cannot tell",
+    "unknown": "Unknown",
 }
 _ARM, _PERCENT = Column("Arm", "text"), Scale()
 

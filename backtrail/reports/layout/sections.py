@@ -62,7 +62,7 @@ def sections(data: Findings, view: View, pictures: Iterable[Picture] = ()) -> It
 
 
 def _has_hidden_causes(arm: ArmResult) -> bool:
-    faults = ("unparseable", "truncated")
+    faults = ("unparseable", "truncated", "too_long")
     hidden = any(arm.causes.get(fault, 0) > arm.outcomes.get(fault, 0) for fault in faults)
     return hidden or bool(arm.causes.keys() & _SEARCH_CAUSES)
 

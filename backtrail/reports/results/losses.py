@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from backtrail.evaluators.attribution import cause_of
 from backtrail.records import Arm, Episode
 from backtrail.reports.results.records import ArmResult
 from backtrail.reports.words import counted, listed
@@ -37,7 +38,7 @@ def replies_of(episodes: Sequence[Episode]) -> dict[str, dict[str, int]]:
 
 def loss_of(episode: Episode) -> str | None:
     """What kept the strategy from being tried in this episode, if anything did."""
-    for ending in (episode.outcome, episode.diagnosis.cause):
+    for ending in (episode.outcome, cause_of(episode)):
         if ending in _LOSSES:
             return ending
     for role, counts in episode.replies.items():

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, fields
 
+from backtrail.evaluators.attribution import cause_of
 from backtrail.evaluators.statistics import MeanInterval, Scores, mean_interval
 from backtrail.records import Episode, Usage
 from backtrail.reports.results.losses import loss_of, replies_of, withheld
@@ -81,7 +82,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         any_candidate=_share(graded, "any_candidate"),
         first_attempt=_share(graded, "first_attempt"),
         revisions=_revisions(graded),
-        causes=_tally(e.diagnosis.cause or "unknown" for e in graded if e.outcome != "correct"),
+        causes=_tally(filter(None, map(cause_of, graded))),
         judge=JudgeCounts(*(_sum(graded, field.name) for field in fields(JudgeCounts))),
         backtracks=_sum(graded, "backtracks"),
         curve=name_without(arm.name, {"budget": ""} | ({} if arm.budget else {"samples": ""})),

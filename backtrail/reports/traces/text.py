@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 from rich.style import Style
 
+from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
 from backtrail.records import Arm, Call, Episode, Node, Request, Trace, Usage
 from backtrail.reports.traces.rows import answer_text
@@ -37,7 +38,7 @@ def listing(episodes: Sequence[Episode], arms: Sequence[Arm]) -> Iterator[Line]:
             str(episode.repeat),
             labels[episode.arm],
             episode.outcome,
-            episode.diagnosis.cause or "",
+            cause_of(episode) or "",
             f"{(usage := episode.usage).calls:,}",
             f"{usage.tokens:,}",
             " ".join(f"{name}={value}" for name, value in episode.tags.items()),
@@ -93,7 +94,7 @@ def _tone(outcome: str) -> str:
 
 
 def _heading(episode: Episode, arm: Arm) -> Iterator[Line]:
-    cause = f" ({episode.diagnosis.cause})" if episode.diagnosis.cause else ""
+    cause = f" ({found})" if (found := cause_of(episode)) else ""
     yield [
         (arm.name, "bold"),
         (_arm_marks(arm), "yellow"),

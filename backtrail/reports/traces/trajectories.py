@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from pydantic_core import to_json
 
+from backtrail.evaluators.attribution import UNKNOWN, cause_of
 from backtrail.journal.reader import Journal
 from backtrail.records import Call, Cause, Episode, Outcome, Trace
 from backtrail.reports.traces.rows import row
@@ -79,7 +80,7 @@ def select(
     """The episodes that pass every filter. An unknown name in a filter is an error."""
     _check("arm", arm, [each.name for each in journal.arms()])
     _check("outcome", outcome, get_args(Outcome))
-    _check("cause", cause, get_args(Cause))
+    _check("cause", cause, (*get_args(Cause), UNKNOWN))
     episodes, tags = list(journal.episodes(arm, problem)), tags or {}
     if problem is not None and not episodes:
         raise unknown("problem", problem, {episode.problem for episode in journal.episodes(arm)})
@@ -90,7 +91,7 @@ def select(
         for episode in episodes
         if repeat in (None, episode.repeat)
         and outcome in (None, episode.outcome)
-        and cause in (None, episode.diagnosis.cause)
+        and cause in (None, cause_of(episode))
         and tags.items() <= episode.tags.items()
     ]
 

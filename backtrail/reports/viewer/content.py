@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
 from backtrail.records import Episode
 from backtrail.reports.traces.trajectories import outline, trace_of
@@ -45,7 +46,7 @@ def index(journal: Journal) -> list[dict[str, Any]]:
             "problem": episode.problem,
             "repeat": episode.repeat,
             "outcome": episode.outcome,
-            "cause": episode.diagnosis.cause,
+            "cause": cause_of(episode),
             "answer": "; ".join((episode.answer or {}).values()),
             "note": episode.error or episode.mistake,
             "calls": (usage := episode.usage).calls,

@@ -22,8 +22,10 @@ export const CAUSES = {
   not_selected: "A right answer was reached, and another was chosen",
   unparseable: "The reply could not be read",
   truncated: "The reply was cut off at its cap, max_tokens",
-  budget: "A budget, the step limit or the length of a prompt ended the search",
+  too_long: "A prompt did not fit the model's context",
+  budget: "A budget or the step limit ended the search while a right state was untried",
   error: "The episode failed",
+  unknown: "The key grades only whole answers, so it cannot tell where the search went wrong",
 };
 
 export const isRight = (episode) => episode.outcome === "correct";
