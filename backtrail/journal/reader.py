@@ -88,6 +88,12 @@ class Journal:
                 for (record,) in self._db.execute(query, {"arm": name, "problem": problem}):
                     yield EPISODE.validate_json(record)
 
+    def ended(self, arm: str) -> list[tuple[str, int, int]]:
+        """Each problem that the arm has episodes on: its id, its position, and how many."""
+        query = "SELECT problem, min(position), count(*) FROM episodes WHERE arm = ? GROUP BY 1"
+        with self._reading():
+            return self._db.execute(query, [arm]).fetchall()
+
     def outcomes(self) -> dict[str, int]:
         with self._reading():
             return dict(self._db.execute("SELECT outcome, count(*) FROM episodes GROUP BY outcome"))

@@ -18,7 +18,7 @@ from backtrail.reports.results.records import (
     Findings,
 )
 from backtrail.reports.results.summary import ranked
-from backtrail.reports.words import listed
+from backtrail.reports.words import counted, listed
 from backtrail.support.errors import InputError, unknown
 
 _OTHERS = {"scores": figures.scores, "breakdown": figures.breakdown, "overlap": figures.overlap}
@@ -79,6 +79,9 @@ def drawn(data: Findings, kind: str) -> Figure:
         figures.against_cost(figure, data, arms, kind)
     else:
         _OTHERS[kind](figure, data, arms)
+    if short := [arm.problems for arm in data.arms if arm.episodes < arm.planned]:
+        note = f"Unfinished run: the first {counted(max(short), 'problem')}"
+        figure.suptitle(note, x=0.01, ha="left", fontsize=8)
     return figure
 
 

@@ -109,9 +109,6 @@ def _role_letters(arms: list[ArmResult]) -> dict[str, str]:
 
 def _notices(data: Findings, arms: list[ArmResult]) -> Iterator[str]:
     names = short_names(arms)
-    if missing := sum(max(0, arm.planned - arm.episodes) for arm in arms):
-        done = sum(arm.episodes for arm in arms)
-        yield f"Unfinished: {done:,} of {done + missing:,} episodes have run, and only they count."
     for outcome, title in OTHER_OUTCOMES.items():
         affected = [(arm.outcomes[outcome], arm) for arm in arms if outcome in arm.outcomes]
         affected.sort(key=lambda pair: -pair[0])

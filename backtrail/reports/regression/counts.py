@@ -38,8 +38,6 @@ def from_runs(runs: Sequence[str | PathLike[str]]) -> tuple[list[Count], list[st
         notes.append("Simulated: a script stands in for a model.")
     if failed := sum(e.outcome == "failed" for entry in entries for e in entry.episodes):
         notes.append(f"Failed episodes count as wrong: {failed:,}.")
-    if missing := sum(max(0, entry.arm.planned - len(entry.episodes)) for entry in entries):
-        notes.append(f"Unfinished: {missing:,} episodes have not run.")
     tags = {tag for entry in entries for episode in entry.episodes for tag in episode.tags}
     for entry in entries:
         own, graded = settings_of(entry.arm), [e for e in entry.episodes if e.metrics]

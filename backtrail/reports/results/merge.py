@@ -1,18 +1,19 @@
-"""Read several runs as one, and say where they differ."""
+"""Read several runs as one."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any
 
 from backtrail.journal.reader import Journal
 from backtrail.journal.runs import find_run
 from backtrail.records import Arm, Episode, Manifest, Usage
 from backtrail.reports.results.definitions import edition_of, same_definition, with_caps
+from backtrail.reports.results.differences import changed_code, differences, same_data
+from backtrail.reports.results.prefix import complete_prefix
+from backtrail.reports.words import counted
 from backtrail.support.errors import InputError
-from backtrail.support.seeds import digest
 
 
 @dataclass
@@ -21,6 +22,8 @@ class ArmEpisodes:
 
     arm: Arm
     episodes: list[Episode]
+    left_out: list[Episode] = field(default_factory=list)
+    """Those of an unfinished run that lie past its complete prefix. They count in no figure."""
 
 
 @dataclass
@@ -42,6 +45,7 @@ class _ArmInRun:
     manifest: Manifest
     arm: Arm
     episodes: list[Episode]
+    left_out: list[Episode]
 
 
 def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
@@ -60,16 +64,11 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
             merged.spent += journal.spent()
             merged.service += journal.service()
             sources.append((run, manifest, arms))
-            for arm in arms:
-                part = _ArmInRun(run, manifest, arm, list(journal.episodes(arm.name)))
-                if manifest.environment != merged.manifests[0].environment:
-                    mark = manifest.environment  # So that equal ids are not taken for one problem.
-                    part.episodes = [
-                        replace(e, problem=f"{mark}/{e.problem}") for e in part.episodes
-                    ]
-                _add_to_group(part, named.setdefault(arm.name, []))
+            elsewhere = manifest.environment != merged.manifests[0].environment
+            for part in _parts(run, journal, arms, marked=elsewhere):
+                _add_to_group(part, named.setdefault(part.arm.name, []))
     for source in sources[1:]:
-        merged.warnings += _differences(sources[0], source)
+        merged.warnings += differences(sources[0], source)
     for name, groups in named.items():
         if len(groups) > 1:
             merged.warnings.append(f"{name} is not the same in every run, so each has its own row.")
@@ -83,7 +82,38 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
                 matches=_name(rival[0], named[matches]) if rival else matches,
             )
             merged.entries.append(entry)
+    merged.warnings += _unfinished(merged.entries)
     return merged
+
+
+def _parts(run: str, journal: Journal, arms: Sequence[Arm], *, marked: bool) -> Iterator[_ArmInRun]:
+    """`marked` puts the environment in each id, so that equal ids are not taken for one problem."""
+    prefix, mark = complete_prefix(journal, arms), journal.manifest.environment
+    for arm in arms:
+        part, counts = _ArmInRun(run, journal.manifest, arm, [], []), prefix.get(arm.name)
+        for episode in journal.episodes(arm.name):
+            own = part.episodes if counts is None or episode.problem in counts else part.left_out
+            own.append(replace(episode, problem=f"{mark}/{episode.problem}") if marked else episode)
+        yield part
+
+
+def _unfinished(entries: Sequence[ArmEpisodes]) -> Iterator[str]:
+    short = [entry for entry in entries if len(entry.episodes) < entry.arm.planned]
+    if not short:
+        return
+    later = [episode for entry in entries for episode in entry.left_out]
+    ended = sum(len(entry.episodes) for entry in entries) + len(later)
+    planned = sum(max(entry.arm.planned, len(entry.episodes)) for entry in entries)
+    sizes = sorted({len({episode.problem for episode in entry.episodes}) for entry in short})
+    first = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], "problem")
+    who = "Every arm is" if len(short) == len(entries) else "Arms that have not ended are"
+    said = f"Unfinished: {ended:,} of {planned:,} episodes have run. {who} scored on the first "
+    said += f"{first}, up to the first missing episode."
+    if later:
+        failed = sum(episode.outcome == "failed" for episode in later)
+        said += f" Left out, since quick episodes end first: {counted(len(later), 'later episode')}"
+        said += f" ({failed:,} failed)." if failed else "."
+    yield said
 
 
 def _name(group: list[_ArmInRun], namesakes: list[list[_ArmInRun]]) -> str:
@@ -103,37 +133,22 @@ def _joinable(a: _ArmInRun, b: _ArmInRun) -> bool:
     first, second = a.manifest, b.manifest
     if edition_of(first) != edition_of(second) or not same_definition(a.arm, b.arm):
         return False
-    if first.environment != second.environment or _changed_code(first, second):
+    if first.environment != second.environment or changed_code(first, second):
         return False
-    return _same_data(first, second) or {e.problem for e in a.episodes}.isdisjoint(
+    return same_data(first, second) or {e.problem for e in a.episodes}.isdisjoint(
         e.problem for e in b.episodes
     )
-
-
-def _same_data(a: Manifest, b: Manifest) -> bool:
-    """Whether both runs use one file or generator, though perhaps different parts of it."""
-    if "data" in a.hashes or "data" in b.hashes:
-        return a.hashes.get("data") == b.hashes.get("data")
-    changed = _changed_options(a, b)
-    return a.hashes.get("problems") == b.hashes.get("problems") or (
-        bool(changed) and "seed" not in changed
-    )
-
-
-def _changed_options(a: Manifest, b: Manifest) -> set[str]:
-    """Which of the options that choose a run's problems differ between the two runs."""
-    return {k for k in ("limit", "seed", "settings") if a.experiment.get(k) != b.experiment.get(k)}
 
 
 def _joined(parts: list[_ArmInRun], warnings: list[str]) -> ArmEpisodes:
     """A run with another seed adds repeats. If two runs have an episode, the later counts."""
     if len(parts) == 1:
-        return ArmEpisodes(parts[0].arm, parts[0].episodes)
+        return ArmEpisodes(parts[0].arm, parts[0].episodes, parts[0].left_out)
     kept: dict[tuple[str, int, int], Episode] = {}
     disputed = 0
     for part in parts:
         for episode in part.episodes:
-            key = (episode.problem, part.manifest.experiment.get("seed", 0), episode.repeat)
+            key = _key(part, episode)
             earlier = kept.get(key)
             if earlier is None or earlier.outcome == "failed":
                 kept[key] = episode
@@ -149,52 +164,12 @@ def _joined(parts: list[_ArmInRun], warnings: list[str]) -> ArmEpisodes:
     for key in sorted(kept):
         episodes.append(replace(kept[key], repeat=repeats[key[0]]))
         repeats[key[0]] += 1
-    planned = max(len(episodes), *(part.arm.planned for part in parts))
+    later = {_key(part, episode): episode for part in parts for episode in part.left_out}
+    left_out = [episode for key, episode in later.items() if key not in kept]
+    planned = max(len(episodes) + len(left_out), *(part.arm.planned for part in parts))
     fullest = next((part.arm for part in parts if part.arm.conventions), parts[0].arm)
-    return ArmEpisodes(replace(fullest, planned=planned), episodes)
+    return ArmEpisodes(replace(fullest, planned=planned), episodes, left_out)
 
 
-def _changed_code(a: Manifest, b: Manifest) -> list[str]:
-    shared = (a.hashes.keys() & b.hashes.keys()) - {"data", "problems"}
-    return sorted(name for name in shared if a.hashes[name] != b.hashes[name])
-
-
-def _differences(*sources: tuple[str, Manifest, list[Arm]]) -> Iterator[str]:
-    (first, a, a_arms), (second, b, b_arms) = sources
-    both = f"{first} and {second}"
-    if a.environment != b.environment:
-        yield f"The environments of {both} differ: {a.environment} and {b.environment}."
-        return
-    if edition_of(a) != edition_of(b):
-        yield (
-            f"The editions of {both} differ: {edition_of(a)} and {edition_of(b)}. "
-            "So do their built-in prompts and defaults."
-        )
-    changed = _changed_options(a, b)
-    if a.hashes.get("data") != b.hashes.get("data"):
-        yield f"The data of {both} differ."
-    elif a.hashes.get("problems") != b.hashes.get("problems") and changed != {"limit"}:
-        yield f"The data of {both} differ: their problems are not the same."
-    if _prompts(a_arms) and _prompts(b_arms) and _prompts(a_arms) != _prompts(b_arms):
-        yield f"The prompts of {both} differ."
-    if files := _changed_code(a, b) or sorted(_graders(a_arms) ^ _graders(b_arms)):
-        yield f"The graders or other code of {both} differ: {', '.join(files)}."
-    if len(versions := {m.versions.get("backtrail", "unknown") for m in (a, b)}) > 1:
-        yield (
-            f"{both} come from Backtrail {' and '.join(sorted(versions))}, "
-            "whose own prompts and graders may differ."
-        )
-
-
-def _prompts(arms: Sequence[Arm]) -> set[str]:
-    return {digest(arm.prompts) for arm in arms if arm.models}
-
-
-def _graders(arms: Sequence[Arm]) -> set[str]:
-    """The settings that say how replies are read and graded."""
-    return {
-        f"{key}={Path(str(value)).name}"
-        for arm in arms
-        for key, value in arm.settings.items()
-        if value and (key in {"grader", "parser", "verifier"} or ".py:" in str(value))
-    }
+def _key(part: _ArmInRun, episode: Episode) -> tuple[str, int, int]:
+    return episode.problem, part.manifest.experiment.get("seed", 0), episode.repeat

@@ -102,6 +102,8 @@ class ArmResult:
     """Why it gets no verdict, if it gets none."""
     closing_answers: ClosingAnswers | None
     """None if some of its episodes are of format 1, which did not mark them."""
+    left_out: int
+    """Episodes of an unfinished run that have ended, and lie past its complete prefix."""
 
     @property
     def kind(self) -> str:

@@ -92,6 +92,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         lost=lost,
         withheld=withheld(arm, len(episodes), lost, replies),
         closing_answers=_closing_answers(episodes),
+        left_out=len(entry.left_out),
     )
 
 
