@@ -39,6 +39,9 @@ class Model(ABC):
     """A model answers one request at a time. Only the door calls it."""
 
     gives_likelihood = False
+    gives_rewards = False
+    rewards_steps = False
+    """It gives a reward for each step, and not one for the whole solution."""
     shows_thinking = True
     """A reply without thinking means that the model did none."""
 
@@ -60,6 +63,10 @@ class Model(ABC):
     async def likelihood(self, request: Request, seed: int) -> Reply:
         """The log-likelihood of the request's one option as the reply."""
         raise CallFailed(f"{self.spec.model} cannot give the likelihood of a text.")
+
+    async def reward(self, request: Request, seed: int) -> Reply:
+        """Scores for the solution that is the request's last message, or for its steps."""
+        raise InputError(f"{self.spec.model} gives no rewards. A reward model is reward:NAME.")
 
     def thinks(self, request: Request) -> bool:
         """Whether the model is to think before it answers this request."""

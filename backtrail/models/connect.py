@@ -15,6 +15,8 @@ from backtrail.models.chat.http import OPENAI, ChatEndpoint
 from backtrail.models.chat.providers import CAP_FIELDS, LangChainModel
 from backtrail.models.chat.replicas import EndpointModel
 from backtrail.models.local.model import LocalModel
+from backtrail.models.reward.local import LocalRewardModel
+from backtrail.models.reward.served import ServedRewardModel, root_of
 from backtrail.models.secrets import (
     HIDDEN,
     expanded,
@@ -33,18 +35,15 @@ def connect(spec: ModelSpec, *, offline: bool = False) -> Model:
     """A model that is `offline` can key and price requests, but needs no key or package."""
     if spec.provider == "hf":
         return LocalModel(spec)
+    if spec.provider == "reward":
+        return _reward_model(spec, offline=offline)
     written = spec.base_url or (OPENAI if spec.provider == "openai" else "")
     address = _address(written)
     if offline:
         return EndpointModel(spec, [], address, ())
     if spec.provider == "object":
         raise InputError(f"{spec.name} was a Python object. Pass it again, from Python.")
-    urls = [_usable(expanded(url)) for url in written.split("|") if written]
-    key = from_environment(spec.api_key_env) if spec.api_key_env else ""
-    headers = expanded_all(spec.headers)
-    if not all(text.isprintable() for text in (key, *headers, *headers.values())):
-        raise InputError(f"{spec.model}: its key or one of its headers has a control character.")
-    given = [{"key": key}, written.split("|"), urls, spec.headers, spec.body]
+    urls, key, headers, given = _access(spec, written)
     secrets = secrets_in(given, getproxies())
     if spec.provider != "openai":
         if len(urls) > 1:
@@ -56,12 +55,44 @@ def connect(spec: ModelSpec, *, offline: bool = False) -> Model:
     return EndpointModel(spec, endpoints, address, secrets)
 
 
+def _access(spec: ModelSpec, written: str) -> tuple[list[str], str, dict[str, str], list[Any]]:
+    """The addresses, key and headers to call with, and all that may hold a secret."""
+    urls = [_usable(expanded(url)) for url in written.split("|") if written]
+    key = from_environment(spec.api_key_env) if spec.api_key_env else ""
+    headers = expanded_all(spec.headers)
+    if not all(text.isprintable() for text in (key, *headers, *headers.values())):
+        raise InputError(f"{spec.model}: its key or one of its headers has a control character.")
+    return urls, key, headers, [{"key": key}, written.split("|"), urls, spec.headers, spec.body]
+
+
+def _reward_model(spec: ModelSpec, *, offline: bool) -> Model:
+    if not spec.base_url:
+        return LocalRewardModel(spec)
+    if spec.name.startswith("hf:"):
+        raise InputError(f"{spec.model} runs in this process. Remove its base_url, or the hf:.")
+    address = root_of(_address(spec.base_url))
+    if offline:
+        return ServedRewardModel(spec, None, address, ())
+    (url, *replicas), key, headers, given = _access(spec, spec.base_url)
+    if replicas:
+        raise InputError(f"{spec.model} takes one address. Only openai: models have replicas.")
+    shared: dict[str, Any] = {"headers": headers, "timeout": spec.timeout, "api_key": key or None}
+    endpoint = ChatEndpoint(model=spec.name, base_url=root_of(url), **shared)
+    return ServedRewardModel(spec, endpoint, address, secrets_in(given, getproxies()))
+
+
 def with_defaults(spec: ModelSpec, base_url: str | None, on_openai: bool) -> ModelSpec:
     """Give an `openai:` model the run's address and OpenAI's key, unless it has its own address.
 
     So a key meant for one server never goes to another. The run's address goes to LangChain's
     providers only in a run that has no `openai:` model for it to be meant for.
     """
+    if spec.provider == "reward":
+        if not (base_url and _follows_the_run(spec)):
+            return spec
+        keyed = on_openai and os.environ.get("OPENAI_API_KEY", "").strip()
+        variable = spec.api_key_env or ("OPENAI_API_KEY" if keyed else None)
+        return spec.model_copy(update={"base_url": base_url, "api_key_env": variable})
     if not on_openai and spec.provider not in {"hf", "object"}:
         return spec.model_copy(update={"base_url": spec.base_url or base_url})
     if spec.provider != "openai" or (spec.base_url or OPENAI).rstrip("/") != OPENAI:
@@ -74,9 +105,18 @@ def with_defaults(spec: ModelSpec, base_url: str | None, on_openai: bool) -> Mod
 
 def moved(spec: ModelSpec, old_base_url: str | None) -> ModelSpec:
     """Keep a model's calls filed under the old address, when the run's address changes."""
+    if spec.provider == "reward" and _follows_the_run(spec):
+        if not old_base_url:  # It ran in this process, and goes on there.
+            return spec.model_copy(update={"base_url": ""})
+        identity = spec.identity or root_of(_address(old_base_url))
+        return spec.model_copy(update={"identity": identity})
     if spec.provider != "openai" or spec.base_url or spec.identity:
         return spec
     return spec.model_copy(update={"identity": _address(old_base_url or OPENAI)})
+
+
+def _follows_the_run(reward: ModelSpec) -> bool:
+    return reward.base_url is None and not reward.name.startswith("hf:")
 
 
 def _address(urls: str) -> str:

@@ -1,9 +1,9 @@
 """How a user names a model and its settings."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from backtrail.models.secrets import is_written_key, texts_in
 from backtrail.support.errors import InputError
@@ -38,7 +38,7 @@ class Sampling(Options):
 
 class ModelSpec(Sampling):
     model: str
-    """`openai:NAME`, `hf:REPO_OR_FOLDER`, or a LangChain `provider:name`."""
+    """`openai:NAME`, `hf:REPO_OR_FOLDER`, `reward:NAME`, or a LangChain `provider:name`."""
     base_url: Addresses = None
     """The address of the server, up to and including `/v1`; `a|b` for replicas."""
     api_key_env: str | None = None
@@ -63,6 +63,8 @@ class ModelSpec(Sampling):
     """Seconds before the first retry. It doubles, up to a minute."""
     thinks: bool = False
     """The model thinks before it answers, so `choose` lets it write."""
+    step_token: str | None = Field(default=None, pattern=r"\S")
+    """What a reward model of steps expects after each step, such as `<extra_0>`."""
     simulated: bool = False
     """A script stands behind this address. Reports say so."""
     headers: dict[str, str] = Field(default_factory=dict)
@@ -114,6 +116,12 @@ class ModelSpec(Sampling):
                     f"The header {name} would be stored. Write its key as ${{VARIABLE}}."
                 )
         return headers
+
+    @model_validator(mode="after")
+    def _has_steps_only_to_reward(self) -> Self:
+        if self.step_token and self.provider != "reward":
+            raise InputError(f"step_token is for a reward:NAME model, and not for {self.model}.")
+        return self
 
     @property
     def provider(self) -> str:

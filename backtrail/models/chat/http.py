@@ -133,15 +133,34 @@ class ChatEndpoint(BaseChatModel):
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
+    async def fetch(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """The JSON at another route of the server, after `keep_alive`. A `body` is posted."""
+        assert self._session
+        status, raw, headers = await self._exchange(self._session, path, body)
+        try:
+            data = json.loads(raw)
+            error = data.get("error") or (data if data.get("object") == "error" else None)
+        except (ValueError, AttributeError, RecursionError):
+            said = raw.decode(errors="replace")
+            raise Garbled(status, f"not a JSON object: {said}", headers) from None
+        if error or status != 200:
+            raise _fault(status, error, data, headers)
+        return data
+
     async def _post(self, session: aiohttp.ClientSession, body: dict[str, Any]) -> AIMessage:
-        url, raw = _url(self.base_url, "chat/completions"), bytearray()
-        async with session.post(url, json=body, allow_redirects=False) as response:
+        return _message(*await self._exchange(session, "chat/completions", body))
+
+    async def _exchange(
+        self, session: aiohttp.ClientSession, path: str, body: dict[str, Any] | None
+    ) -> tuple[int, bytearray, Mapping[str, str]]:
+        method, url, raw = "POST" if body else "GET", _url(self.base_url, path), bytearray()
+        async with session.request(method, url, json=body, allow_redirects=False) as response:
             async for chunk in response.content.iter_any():
                 raw += chunk
                 if len(raw) > MAX_REPLY_BYTES:
                     limit = f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB"
                     raise ServerError(413, limit, response.headers)
-        return _message(response.status, raw, response.headers)
+        return response.status, raw, response.headers
 
 
 @lru_cache(maxsize=256)
@@ -162,6 +181,10 @@ def _message(status: int, raw: bytearray, headers: Mapping[str, str]) -> AIMessa
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         said = raw.decode(errors="replace")
         raise Garbled(status, f"not a chat completion: {said}", headers) from None
+    raise _fault(status, error, data, headers)
+
+
+def _fault(status: int, error: Any, data: Any, headers: Mapping[str, str]) -> ServerError:
     details = error if isinstance(error, dict) else {"message": error or json.dumps(data)}
     code = details.get("code") or details.get("type")
     # Some gateways send an upstream error under HTTP 200, with the real status inside.
@@ -170,7 +193,7 @@ def _message(status: int, raw: bytearray, headers: Mapping[str, str]) -> AIMessa
     # OpenRouter says only "Provider returned error", and keeps the provider's words apart.
     about = details.get("metadata")
     upstream = f" {about['raw']}" if isinstance(about, dict) and about.get("raw") else ""
-    raise ServerError(status, f"{details.get('message', details)}{named}{upstream}", headers)
+    return ServerError(status, f"{details.get('message', details)}{named}{upstream}", headers)
 
 
 def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:

@@ -1,7 +1,7 @@
 """A Hugging Face model in this process. Requests from all episodes share its batches."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -26,8 +26,7 @@ class LocalModel(Model):
     gives_likelihood = True
 
     def __init__(self, spec: ModelSpec) -> None:
-        folder = Path(spec.name).expanduser()
-        super().__init__(spec, str(folder.resolve()) if folder.is_dir() else "")
+        super().__init__(spec, folder_of(spec.name))
         self._batcher: Batcher[Tokenized, Any] = Batcher(self._run, self._batches, linger=0.005)
 
     @cached_property
@@ -137,21 +136,29 @@ class LocalModel(Model):
         return self._transformer.write(items) if items[0].cap else self._transformer.score(items)
 
     def _batches(self, items: "list[Tokenized]") -> Iterator[list[int]]:
-        """Requests of one kind and of similar length, so that little is padding."""
+        """A batch either writes or scores."""
         for writes in (False, True):
-            large = writes or self._transformer.accelerated
-            limit, slack = (_BATCH_TOKENS * _LARGER, math.inf) if large else (_BATCH_TOKENS, 1.25)
-            kind = [i for i, item in enumerate(items) if bool(item.cap) == writes]
-            batch: list[int] = []
-            for position in sorted(kind, key=lambda i: len(items[i].prompt)):
-                length = len(items[position].prompt)
-                shortest = len(items[batch[0]].prompt) if batch else length
-                if batch and (length * (len(batch) + 1) > limit or length > shortest * slack + 8):
-                    yield batch
-                    batch = []
-                batch.append(position)
-            if batch:
-                yield batch
+            kind = {i: len(item.prompt) for i, item in enumerate(items) if bool(item.cap) == writes}
+            yield from similar_lengths(kind, large=writes or self._transformer.accelerated)
+
+
+def folder_of(name: str) -> str:
+    """The full path if the name is a folder's, and otherwise nothing."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else ""
+
+
+def similar_lengths(lengths: Mapping[int, int], *, large: bool) -> Iterator[list[int]]:
+    """Batches of positions whose texts are of similar length, so that little is padding."""
+    limit, slack = (_BATCH_TOKENS * _LARGER, math.inf) if large else (_BATCH_TOKENS, 1.25)
+    batch: list[int] = []
+    for position, length in sorted(lengths.items(), key=lambda pair: pair[1]):
+        if batch and (length * (len(batch) + 1) > limit or length > lengths[batch[0]] * slack + 8):
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch
 
 
 def _is_off(request: Request) -> bool:

@@ -4,22 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor
 
+from backtrail.models.local.loading import Pretrained, library, load_as
 from backtrail.models.local.thinking import Draft, tags_of
 from backtrail.records import Message, Reply, Request
-from backtrail.support.errors import InputError
 from backtrail.support.replies import split_thinking
 
 Tokens = tuple[int, ...]
 _WORTH_SHARING = 16
-_RELATIVE_CONTEXT = 4096
-"""For models such as T5, whose positions are relative and set no limit of their own."""
 
 
 @dataclass(frozen=True)
@@ -44,45 +40,22 @@ class Tokenized:
 @lru_cache(maxsize=2)
 def load(name: str) -> "Transformer":
     """Load a model once, so that one run after another in a notebook shares it."""
-    folder = Path(name).expanduser()
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        try:  # The cache first, so that a model that is here never waits for the network.
-            return Transformer(str(folder) if folder.is_dir() else name, local_files_only=True)
-        except OSError:
-            return Transformer(name)
-    except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:300]
-        raise InputError(
-            f"hf:{name} is neither a folder with a model, nor a model that could be downloaded "
-            f"from huggingface.co. ({reason})"
-        ) from None
+    return load_as(Transformer, "hf", name)
 
 
-class Transformer:
+class Transformer(Pretrained):
     def __init__(self, name: str, **where: Any) -> None:
-        library: Any = transformers
         config = library.AutoConfig.from_pretrained(name, **where)
         self._causal = not config.is_encoder_decoder
         kind = library.AutoModelForCausalLM if self._causal else library.AutoModelForSeq2SeqLM
-        self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self.accelerated = self._device != "cpu"
-        precision = "auto" if self.accelerated else torch.float32
-        self._network = kind.from_pretrained(name, dtype=precision, **where).to(self._device).eval()
-        self._tokenizer = library.AutoTokenizer.from_pretrained(name, **where)
-        text = config.get_text_config() if self._causal else config
-        self.context: int = getattr(text, "max_position_embeddings", None) or _RELATIVE_CONTEXT
-        commit = getattr(config, "_commit_hash", None)
-        self.revision = f"{name}@{commit[:12]}" if commit else name
-        ends = self._network.generation_config.eos_token_id
+        super().__init__(kind, name, config, **where)
+        text, ends = self._text_config, self._network.generation_config.eos_token_id
         self._ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id}
         # Sharing leaves padding in the middle, which a sliding window or a recurrent layer would
         # count as text.
         kinds = set(getattr(text, "layer_types", None) or ())
         plain = kinds <= {"full_attention"} and not getattr(text, "sliding_window", None)
         self._shares = self._causal and plain
-        self.template = str(self._tokenizer.chat_template or "")
         self.tags = tags_of(self._tokenizer) if self._causal else None
         marks = "".join(self.tags or ())
         added = self._tokenizer.added_tokens_decoder.items()

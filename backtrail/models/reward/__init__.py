@@ -1,0 +1,1 @@
+"""Reward models, on a server or in this process. They score solutions and write nothing."""
