@@ -31,6 +31,10 @@ class TryAgain(CallFailed):
         self.wait, self.crowded = wait, crowded
 
 
+class TimedOut(TryAgain):
+    """No reply came in time. The request may have waited in the server's queue."""
+
+
 class Unreachable(TryAgain):
     """No connection could be made."""
 

@@ -11,7 +11,7 @@ from urllib.request import getproxies
 from langchain_core.language_models import BaseChatModel
 
 from backtrail.models.base import Model
-from backtrail.models.chat.http import OPENAI, ChatEndpoint
+from backtrail.models.chat.http import OPENAI, ChatEndpoint, base_of
 from backtrail.models.chat.providers import CAP_FIELDS, LangChainModel
 from backtrail.models.chat.replicas import EndpointModel
 from backtrail.models.local.model import LocalModel
@@ -121,7 +121,7 @@ def _follows_the_run(reward: ModelSpec) -> bool:
 
 def _address(urls: str) -> str:
     """The address in a call's key: the first replica's, so that more can be added later."""
-    return public_url(urls.partition("|")[0]).rstrip("/").removesuffix("/chat/completions")
+    return base_of(public_url(urls.partition("|")[0]))
 
 
 def describe_object(chat: BaseChatModel) -> dict[str, Any]:
@@ -169,7 +169,7 @@ def _usable(url: str) -> str:
         valid = False
     if not valid:
         raise InputError(f"{public_url(url)!r} is no address like http://localhost:8000/v1.")
-    return url.rstrip("/").removesuffix("/chat/completions")
+    return base_of(url)
 
 
 def _keys_of(chat: BaseChatModel, given: object = ()) -> list[str]:

@@ -5,13 +5,13 @@ import math
 import time
 from collections import deque
 
-from backtrail.models.base import TryAgain
+from backtrail.models.base import TimedOut, TryAgain
 
 
 class Throttle:
     """Requests are spaced evenly, since providers enforce a minute's limit second by second.
 
-    A 429 halves the requests in flight, and each round of successes adds one back.
+    A 429 or a timeout halves the requests in flight, and each round of successes adds one back.
     """
 
     def __init__(self) -> None:
@@ -19,6 +19,8 @@ class Throttle:
         self.answered = False
         self.window = math.inf
         self._in_flight = 0
+        self._quick = math.inf
+        """Once a request has timed out, only a reply within these seconds shows room for more."""
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._paused_until = self._next_slot = self._last_cut = 0.0
 
@@ -41,10 +43,13 @@ class Throttle:
                 return now
 
     def leave(self, entered: float, fault: BaseException | None) -> None:
+        now = time.monotonic()
         if fault is None:
-            self.answered, self.window = True, self.window + 1 / self.window
+            self.answered = True
+            self.window += (now - entered < self._quick) / self.window
         elif isinstance(fault, TryAgain):
-            now = time.monotonic()
+            if isinstance(fault, TimedOut):
+                self._quick = (now - entered) / 3
             self._paused_until = max(self._paused_until, now + fault.wait)
             # Requests that were already on their way say nothing about the smaller window.
             if fault.crowded and entered >= self._last_cut:

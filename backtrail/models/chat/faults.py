@@ -5,7 +5,9 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from backtrail.models.base import CallFailed, TryAgain, Unreachable
+from langchain_core import exceptions
+
+from backtrail.models.base import CallFailed, TimedOut, TryAgain, Unreachable
 from backtrail.support.errors import InputError, RunHalted
 
 LONGEST_WAIT = 900
@@ -18,11 +20,37 @@ _CACHE_FULL = "context size has been exceeded"
 """llama-server aborts every request under way when together they fill its shared cache."""
 _NO_FUNDS = re.compile(
     r"insufficient[ _](quota|credits|balance)|credit balance|api usage limits|key limit exceeded"
-    r"|billing_hard_limit"
+    r"|billing_hard_limit|credit_balance|(?:spend|usage)_limit_(?:exceeded|reached)"
 )
+_NONE_TODAY = re.compile(r"perday|free-models-per-day|\blimit: 0\b")
+"""Gemini's and OpenRouter's daily quotas. Gemini names a wait of seconds even for these."""
+_NO_MODEL = re.compile(
+    r"not a valid model|(?:invalid|unknown|no such) model\b(?! (?:input|output|param))"
+    r"|model[_ ](?:not[_ ](?:found|exist)|decommissioned)|model identifier is invalid"
+)
+_RESPONSES_ONLY = re.compile(r"only supported in v1/responses|not supported in the v1/chat/comp")
+_THIS_PROMPT = re.compile(
+    r"moderation|flagged|guardrail|request blocked|content[_ ](?:filter|policy|violates)"
+)
+"""A 403 for what the prompt says, and not for the key."""
+_RETRY_DELAY = re.compile(r"retry_?delay\W{1,8}(\d+(?:\.\d+)?)s")
 _BAD_KEY = re.compile(r"api key not valid|(incorrect|invalid|valid) api key|authentication failed")
 _ECHO = re.compile(r"""['"](?:flagged_)?input\\?['"]:""")
-_PASSING = re.compile("Timeout|Connection|Payload|ClientResponse|JSONDecode|Network|RemoteProtocol")
+_NO_CONNECTION = re.compile("Connect(?:or)?Error|ConnectionRefused|Connect(?:ion)?Timeout")
+_STATUS_OF_CLASS = {
+    exceptions.ModelAuthenticationError: 401,
+    exceptions.ModelPermissionDeniedError: 403,
+    exceptions.ModelNotFoundError: 404,
+    exceptions.ModelRateLimitError: 429,
+    exceptions.ContextOverflowError: 400,
+    exceptions.ModelInvalidRequestError: 400,
+    exceptions.ModelTimeoutError: None,
+    exceptions.ModelConnectionError: None,
+    exceptions.ModelAPIError: 500,
+}
+_PASSING = re.compile(
+    "Timeout|Connection|Payload|ClientResponse|JSONDecode|Network|RemoteProtocol|IncompleteStream"
+)
 
 
 class ServerError(Exception):
@@ -45,11 +73,12 @@ def complaint(error: Exception) -> str:
 
 
 def status_of(error: BaseException) -> int | None:
+    """The HTTP status. Where a client does not keep it, LangChain's class of error tells it."""
     for cause in _causes(error):
-        status = getattr(cause, "status_code", None)
-        if isinstance(status, int):
-            return status if status > 0 else 500  # Ollama has -1 for a failure in mid-reply.
-    return None
+        for holder in (cause, getattr(cause, "response", None)):
+            if isinstance(status := getattr(holder, "status_code", None), int):
+                return status if status > 0 else 500  # Ollama has -1 for a failure in mid-reply.
+    return next((code for kind, code in _STATUS_OF_CLASS.items() if isinstance(error, kind)), None)
 
 
 def is_refusal(error: Exception) -> bool:
@@ -61,12 +90,24 @@ def is_refusal(error: Exception) -> bool:
 
 def is_too_long(error: Exception) -> bool:
     text = complaint(error)
-    return status_of(error) != 429 and _CACHE_FULL not in text and bool(_TOO_LONG.search(text))
+    says_so = isinstance(error, exceptions.ContextOverflowError) or bool(_TOO_LONG.search(text))
+    return says_so and status_of(error) != 429 and _CACHE_FULL not in text
 
 
-def is_cut_off(error: Exception) -> bool:
-    """OpenAI answers with an error when a model has spent its whole cap on thinking."""
-    return "model output limit was reached" in complaint(error)
+def is_timeout(error: Exception) -> bool:
+    """Whether we stopped waiting for a reply. Failing to connect in time is another matter."""
+    names = _class_names(error)
+    return status_of(error) is None and "Timeout" in names and not _NO_CONNECTION.search(names)
+
+
+def described(error: Exception, timeout: float) -> str:
+    """The error's message. Most clients give a timeout none."""
+    if is_timeout(error):
+        return (
+            f"no reply within timeout={timeout:g} seconds, which include any wait in the server's "
+            "queue. Raise timeout, or lower --concurrency."
+        )
+    return str(error) or type(error).__name__
 
 
 def classify(error: Exception, said: str, model: str) -> Exception:
@@ -77,15 +118,25 @@ def classify(error: Exception, said: str, model: str) -> Exception:
     crowded = status in {429, 529} or (status == 402 and wait > 0) or _CACHE_FULL in text
     if (status == 402 or _NO_FUNDS.search(text)) and not (status == 402 and crowded):
         return RunHalted(f"The account has no quota left. {said}")
-    forbidden = status == 403 and not re.search("moderation|flagged|guardrail", text)
+    if status == 429 and _NONE_TODAY.search(text):
+        return RunHalted(f"The account has no quota left for this model today. {said}")
+    # A firewall's HTML page may also say "Request blocked".
+    forbidden = status == 403 and (isinstance(error, Garbled) or not _THIS_PROMPT.search(text))
     if status in {401, 407} or forbidden or (status in {None, 400} and _BAD_KEY.search(text)):
         return InputError(f"The key was refused, or none was set. {said}")
-    if status in {404, 405} or (status and 300 <= status < 400):
+    if _RESPONSES_ONLY.search(text):
+        return InputError(
+            "The model takes no chat completions. If it takes OpenAI's Responses API, pass "
+            f"langchain_openai.ChatOpenAI(model=..., use_responses_api=True) from Python. {said}"
+        )
+    no_model = status in {400, 422} and _NO_MODEL.search(text)
+    if status in {404, 405} or no_model or (status and 300 <= status < 400):
         return InputError(f"The model's name or its base URL is wrong. {said}")
     if status is None:
-        names = " ".join(kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
-        if re.search("ConnectError|ConnectorError|ConnectionRefused|ConnectionTimeout", names):
+        if _NO_CONNECTION.search(names := _class_names(error)):
             return Unreachable(said)
+        if is_timeout(error):
+            return TimedOut(said, crowded=True)
         return TryAgain(said) if _PASSING.search(names) else CallFailed(said)
     # A request that is larger than a whole minute's allowance of tokens never passes.
     passing = crowded or status in {200, 408, 409, 425} or status >= 500
@@ -93,7 +144,12 @@ def classify(error: Exception, said: str, model: str) -> Exception:
         return CallFailed(said)
     if wait > LONGEST_WAIT:
         return RunHalted(f"The server asks us to wait for {wait / 60:.0f} minutes. {said}")
-    return TryAgain(said, wait=wait, crowded=crowded)
+    # With a 408, 504 or 524, it is a gateway that stopped waiting.
+    return TryAgain(said, wait=wait, crowded=crowded or status in {408, 504, 524})
+
+
+def _class_names(error: Exception) -> str:
+    return " ".join(kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
@@ -116,4 +172,5 @@ def _retry_after(error: Exception) -> float:
                 return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
         except ValueError:
             continue
-    return 0.0
+    in_body = _RETRY_DELAY.search(complaint(error))  # As Gemini gives it.
+    return float(in_body[1]) if in_body else 0.0

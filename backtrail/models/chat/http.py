@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+import socket
 import urllib.request
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +24,7 @@ from backtrail.support import tool_calls
 
 OPENAI = "https://api.openai.com/v1"
 MAX_REPLY_BYTES = 16 << 20
+_PROBE_SECONDS = 60
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _SIGNS = {"timings": "llama.cpp", "prompt_logprobs": "vllm", "matched_stop": "sglang"}
 """A field that only one kind of server adds to a reply or its choice."""
@@ -126,7 +129,7 @@ class ChatEndpoint(BaseChatModel):
         direct = urllib.request.proxy_bypass(url.host or "")
         proxy = None if direct else urllib.request.getproxies().get(url.scheme)
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
             headers={**({} if url.password else bearer), **self.headers},
             proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
             timeout=aiohttp.ClientTimeout(total=self.timeout, sock_connect=30),
@@ -163,15 +166,32 @@ class ChatEndpoint(BaseChatModel):
         return response.status, raw, response.headers
 
 
+def base_of(url: str) -> str:
+    """The address without `/chat/completions`, which Azure's has before its query."""
+    return re.sub(r"/*(?:/chat/completions/*)?(?=\?|$)", "", url, count=1)
+
+
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A router drops a connection that is silent for minutes, as ours is while a model thinks."""
+    family, kind, protocol, _, _ = address
+    made = socket.socket(family, kind, protocol)
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # The second is macOS's.
+        if hasattr(socket, name):
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _PROBE_SECONDS)
+    return made
+
+
 @lru_cache(maxsize=256)
 def _url(base_url: str, path: str) -> URL:
-    base = URL(base_url)
+    base = URL(base_of(base_url))
     return (base / path).with_query(base.query)
 
 
 def _message(status: int, raw: bytearray, headers: Mapping[str, str]) -> AIMessage:
     try:
         data = json.loads(raw)
+        data = data[0] if isinstance(data, list) else data  # Gemini puts an error in a list.
         choice = (data.get("choices") or [{}])[0]
         error = data.get("error") or choice.get("error")
         if not error and choice.get("finish_reason") in _BROKEN_OFF:
@@ -189,7 +209,10 @@ def _fault(status: int, error: Any, data: Any, headers: Mapping[str, str]) -> Se
     code = details.get("code") or details.get("type")
     # Some gateways send an upstream error under HTTP 200, with the real status inside.
     status = code if status == 200 and isinstance(code, int) and 400 <= code < 600 else status
-    named = f" ({code})" if isinstance(code, str) else ""
+    names = dict.fromkeys(details.get(field) for field in ("code", "type"))
+    named = "".join(f" ({name})" for name in names if isinstance(name, str))
+    # Gemini tells only here which quota has run out, and how long to wait.
+    named += f" {json.dumps(details['details'])}" if details.get("details") else ""
     # OpenRouter says only "Provider returned error", and keeps the provider's words apart.
     about = details.get("metadata")
     upstream = f" {about['raw']}" if isinstance(about, dict) and about.get("raw") else ""
@@ -197,7 +220,13 @@ def _fault(status: int, error: Any, data: Any, headers: Mapping[str, str]) -> Se
 
 
 def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:
-    message, usage = choice["message"], data.get("usage") or {}
+    message, usage, ended = (
+        choice.get("message"),
+        data.get("usage") or {},
+        choice.get("finish_reason"),
+    )
+    if message is None and ended and "text" not in choice:  # Gemini leaves out what it withholds.
+        message, ended = {}, "incomplete" if ended == "stop" else ended
     thinking = message.get("reasoning_content") or message.get("reasoning")
     extras: dict[str, Any] = {"reasoning_content": thinking} if thinking else {}
     calls = [_as_openai_writes(call) for call in message.get("tool_calls") or ()]
@@ -208,7 +237,7 @@ def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:
         **(_parsed(calls) if calls else {}),
         response_metadata={
             "model_name": data.get("model") or "",
-            "finish_reason": choice.get("finish_reason"),
+            "finish_reason": ended,
             "logprobs": choice.get("logprobs"),
             "server": next((_SIGNS[sign] for sign in _SIGNS if sign in data or sign in choice), ""),
             "system_fingerprint": data.get("system_fingerprint"),
@@ -237,10 +266,10 @@ def _parsed(calls: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _usage(usage: dict[str, Any]) -> UsageMetadata | None:
     sent, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
-    if not sent or written is None:
+    if not sent or (written is None and not usage.get("total_tokens")):
         return None
     # Some servers count thinking in the total alone.
-    written = max(written, (usage.get("total_tokens") or 0) - sent)
+    written = max(written or 0, (usage.get("total_tokens") or 0) - sent)
     details = usage.get("prompt_tokens_details") or {}
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
     stored = details.get("cache_write_tokens") or 0

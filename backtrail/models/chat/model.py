@@ -9,8 +9,9 @@ from langchain_core.messages import AIMessage
 
 from backtrail.models import choices, tool_text
 from backtrail.models.base import Model, TryAgain
-from backtrail.models.chat import caps, context, dialects, faults, logprobs, text, tools
+from backtrail.models.chat import caps, context, dialects, endings, faults, logprobs, text, tools
 from backtrail.models.chat.parameters import Parameters
+from backtrail.models.chat.usage import counted
 from backtrail.models.secrets import scrubbed
 from backtrail.models.spec import ModelSpec
 from backtrail.records import Reply, Request, Usage
@@ -18,11 +19,6 @@ from backtrail.support import tool_calls
 from backtrail.support.errors import BacktrailError
 from backtrail.support.replies import split_thinking
 from backtrail.support.safe import well_formed
-
-_CUT_OFF = {
-    *("length", "max_tokens", "max_output_tokens", "model_length"),
-    *("model_context_window_exceeded", "content_filter", "refusal"),
-}
 
 
 class ChatModel(Model):
@@ -98,14 +94,14 @@ class ChatModel(Model):
             except dialects.CannotSend as setting:
                 raise self.cannot_take(str(setting)) from None
             except Exception as error:
-                said = self._clean(str(error) or type(error).__name__)[:500]
+                said = self._said(error)
                 if cap := self._caps.after(error, request, wanted["max_tokens"]):
                     wanted["max_tokens"] = cap
                     continue
                 if faults.is_too_long(error):
                     return Reply(said, finish="too_long"), None
-                if faults.is_cut_off(error):
-                    message = AIMessage("", response_metadata={"finish_reason": "length"})
+                if cut_off := endings.from_error(error, wanted["max_tokens"]):
+                    message = cut_off
                     break
                 try:
                     if not self._parameters.learn(error, said, wanted, parameters):
@@ -151,22 +147,18 @@ class ChatModel(Model):
         said = written.text
         if calls := tools.calls_in(message):
             said = self._clean(tool_calls.write(said, calls))
-        ended = about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")
-        reply = Reply(
-            said,
-            written.thinking,
-            "length" if str(ended).lower() in _CUT_OFF else "stop",
-            served_by=self._clean(str(about.get("model_name") or about.get("model") or "")),
-            adapted=adapted,
-            **self._counts(request, message, len(said + written.thinking), str(ended)),
-        )
+        ending = endings.ending(about)
+        finish: Any = "stop" if ending == "whole" else "length"
+        name = self._clean(str(about.get("model_name") or about.get("model") or ""))
+        reply = Reply(said, written.thinking, finish, served_by=name, adapted=adapted)
+        reply = counted(reply, request, message, self, at_cap=ending == "cap")
         read = usage["input_tokens"] if usage else 0
         if context.was_cut(request.messages, read):
             said = f"The server read only {read} tokens of a longer prompt."
             return replace(reply, text=said, finish="too_long")
         if warning := context.suspected_cut(read, about):
             self.warn_once("cut", warning)
-        if request.logprobs is not None:
+        if request.logprobs is not None and (ending != "server" or about.get("logprobs")):
             reply = self._with_logprobs(request, reply, about.get("logprobs"))
         if (end := text.stop_at(request, written)) is not None:
             tokens = logprobs.before(reply.logprobs, written.text[end:])
@@ -186,28 +178,8 @@ class ChatModel(Model):
             raise self.cannot_take(f"logprobs={top} (it gave {gave})")
         return replace(reply, logprobs=tokens)
 
-    def _counts(self, request: Request, message: AIMessage, length: int, ended: str) -> Any:
-        """The reply's fields for tokens and cost. What the server left out is estimated."""
-        usage = message.usage_metadata
-        sent, written = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
-        details: Any = usage.get("input_token_details", {}) if usage else {}
-        if estimated := sent <= 0 or (written <= 0 and length > 0):
-            prefill = request.prefill or ""
-            if sent <= 0:
-                sent = sum(len(turn.content) // 4 + 4 for turn in request.messages)
-                sent += len(prefill + (request.tools or "")) // 4
-            if written <= 0:
-                seen = min(request.max_tokens, max(0, length - len(prefill)) // 4 + 1)
-                written = request.max_tokens if ended.lower() in _CUT_OFF else seen
-        cached, usd = (
-            min(details.get("cache_read") or 0, sent),
-            message.response_metadata.get("cost"),
-        )
-        if not isinstance(usd, int | float) or self.spec.input_price is not None:
-            storing = self.price and self.price.of_storing(sent, details)
-            usd = self.price.of(sent, written, cached) + storing if self.price and storing else None
-        tokens = {"input_tokens": sent, "output_tokens": written, "cached_tokens": cached}
-        return {**tokens, "estimated": estimated, "usd": usd}
+    def _said(self, error: Exception) -> str:
+        return self._clean(faults.described(error, self.spec.timeout))[:500]
 
     def _clean(self, said: str) -> str:
         return scrubbed(well_formed(said), self._secrets)

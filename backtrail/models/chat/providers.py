@@ -67,11 +67,8 @@ class LangChainModel(ChatModel):
                     message = await bound.ainvoke(turns, {"callbacks": []}, stop=stop)
                 except (LookupError, AttributeError, TypeError, ValueError) as error:
                     raise _bad_reply(error) or error from None
-        about = message.response_metadata
-        if self._ollama and not about.get("done"):
-            raise Garbled(200, "the reply ended before it was complete", {})
-        if about.get("normalized_finish_reason") in {"length", "context_exceeded"}:
-            about["finish_reason"] = "length"
+        if self._ollama:  # Its class names the provider only on a reply that is complete.
+            message.response_metadata["model_provider"] = "ollama"
         return message
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from langchain_core.messages import AIMessage
 
-from backtrail.models.base import TryAgain
+from backtrail.models.base import TimedOut, TryAgain
 from backtrail.models.chat import dialects, faults
 from backtrail.models.chat.http import OPENAI, ChatEndpoint
 from backtrail.models.chat.model import ChatModel
@@ -17,6 +17,7 @@ from backtrail.models.spec import ModelSpec
 from backtrail.support.errors import InputError
 
 _LONGEST_REST = 60
+_COMPRESSION = "context-compression"
 
 
 @dataclass
@@ -56,7 +57,10 @@ class EndpointModel(ChatModel):
             self._dialect = dialects.openrouter
             self._on_openai = spec.name.startswith("openai/") and "gpt-oss" not in spec.name
             # Or it drops the middle of a prompt that is too long for a small model.
-            self._body = {"transforms": [], **self._body}
+            plugins = {plugin.get("id"): plugin for plugin in self._body.get("plugins", ())}
+            plugins.setdefault(_COMPRESSION, {"id": _COMPRESSION, "enabled": False})
+            if "transforms" not in self._body:  # The older way to choose for oneself.
+                self._body["plugins"] = list(plugins.values())
 
     async def _send(self, turns: list[dict[str, Any]], parameters: dict[str, Any]) -> AIMessage:
         if parameters.get("prefill") and self._on_openai:
@@ -84,7 +88,9 @@ class EndpointModel(ChatModel):
         if status is None or status >= 500:
             replica.failed()
             if status is None and any(other.available for other in self._replicas):
-                said = self._clean(f"A replica of {self.spec.model} failed: {error}")
+                said = f"A replica of {self.spec.model} failed: {self._said(error)}"
+                if faults.is_timeout(error):
+                    raise TimedOut(said, crowded=True) from None
                 raise TryAgain(said) from None
         served = await replica.endpoint.served_models() if status == 404 else []
         if served and self.spec.name not in served:

@@ -198,13 +198,20 @@ async def test_ollamas_cuts(serve, capsys, caplog):
     assert ("".join(capsys.readouterr()) + caplog.text).count("may have cut it") == 1
 
 
-async def test_openrouter_is_told_not_to_shorten_prompts(serve):
-    server, spec = serve(adds), ModelSpec(model="openai:x", input_price=0, output_price=0)
+OFF, ON = {"id": "context-compression", "enabled": False}, {"id": "context-compression"}
+
+
+@pytest.mark.parametrize(
+    ("own", "sent"), [([], [OFF]), ([{"id": "web"}], [{"id": "web"}, OFF]), ([ON], [ON])]
+)
+async def test_openrouter_is_told_not_to_shorten_prompts(serve, own, sent):
+    server = serve(adds)
+    spec = ModelSpec(model="openai:x", input_price=0, output_price=0, body={"plugins": own})
     local = ChatEndpoint(model="x", base_url=server.url)
     model = EndpointModel(spec, [local], "https://openrouter.ai/api/v1", ())
     await model.generate(request(), 1)
     await model.close()
-    assert server.requests[0].body["transforms"] == []
+    assert server.requests[0].body["plugins"] == sent
 
 
 @pytest.mark.parametrize(("own_key", "usd"), [(False, 0.25), (True, None)])

@@ -16,7 +16,7 @@ from backtrail.models.connect import describe_object, wrap
 from backtrail.models.spec import ModelSpec
 from backtrail.testing import completion
 from tests.models.chat.test_dialects import ask, request
-from tests.models.chat.test_servers import error
+from tests.models.chat.test_servers import cut_body, error
 from tests.sums import SUMS, adds
 
 pytestmark = pytest.mark.slow
@@ -220,12 +220,22 @@ async def test_ollama_gets_the_reasoning_effort(serve, by_spec, effort, think):
     assert server.requests[0].body["think"] == think
 
 
-@pytest.mark.parametrize(
-    "script", [lambda asked: {"error": "runner died"}, lambda a: ollama(a) | {"done": False}]
-)
+@pytest.mark.parametrize("script", [lambda asked: {"error": "runner died"}, cut_body])
 async def test_an_ollama_reply_that_breaks_off_is_retried(serve, by_spec, script):
     with pytest.raises(TryAgain):
         await by_spec(serve(script), "ollama:m")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        lambda asked: {"error": "prediction aborted, token repeat limit reached"},
+        lambda asked: {"model": "m", "message": ollama(asked)["message"], "done": False},
+    ],
+)
+async def test_an_ollama_reply_that_repeats_itself_is_truncated(serve, by_spec, script):
+    reply = await by_spec(serve(script), "ollama:m")
+    assert (reply.finish, reply.estimated) == ("length", True)
 
 
 @pytest.mark.parametrize(
