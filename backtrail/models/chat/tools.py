@@ -15,7 +15,7 @@ from backtrail.support import tool_calls
 def parameters(request: Request) -> dict[str, Any]:
     """A named tool is sent alone and required, since llama-server passes over a name."""
     tools, choice = offered(request), request.tool_choice
-    return {"tools": tools, "tool_choice": "required" if _must_call(request) else choice}
+    return {"tools": tools, "tool_choice": "required" if must_call(request) else choice}
 
 
 def native(messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -58,11 +58,11 @@ def ignores_choice(request: Request, reply: Reply) -> bool:
     if not request.tools or reply.finish != "stop":
         return False
     called = bool(tool_calls.read(reply.text)[1])
-    return called if request.tool_choice == "none" else _must_call(request) and not called
+    return called if request.tool_choice == "none" else must_call(request) and not called
 
 
-def _must_call(request: Request) -> bool:
-    return request.tool_choice not in {None, "auto", "none"}
+def must_call(request: Request) -> bool:
+    return bool(request.tools) and request.tool_choice not in {None, "auto", "none"}
 
 
 def _call(id_: str, call: tool_calls.ToolCall) -> dict[str, Any]:

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from backtrail.models.base import CallFailed, Model
+from backtrail.models.chat.tools import ignores_choice, must_call
 from backtrail.models.spec import ModelSpec
 from backtrail.records import Reply, Request
+from backtrail.support import tool_calls
 from backtrail.support.batching import Batcher
 from backtrail.support.errors import import_extra
 
@@ -51,10 +53,16 @@ class LocalModel(Model):
         return None if self.thinks(request) or _is_off(request) else request
 
     def input_bound(self, request: Request) -> int:
-        return len(self._tokenize(request, 0).prompt)
+        return self._tokenize(request, 0).length
 
     async def generate(self, request: Request, seed: int) -> Reply:
-        return await self._answer(request, seed, self._write)
+        reply = await self._answer(request, seed, self._write)
+        if request.tools and not request.prefill:
+            reply = replace(reply, text=tool_calls.write(*tool_calls.read(reply.text)))
+        if ignores_choice(request, reply):
+            self.warn_once("tool_choice", f"did not keep to tool_choice={request.tool_choice}")
+            return replace(reply, adapted=(*reply.adapted, "tool_choice ignored"))
+        return reply
 
     async def choose(self, request: Request, seed: int) -> Reply:
         return await self._answer(request, seed, self._score)
@@ -66,11 +74,21 @@ class LocalModel(Model):
         await self._batcher.close(finish=False)
 
     def _tokenize(self, request: Request, seed: int) -> "Tokenized":
-        """The request as tokens, unless it has a thinking setting that the model cannot take."""
+        """The request as tokens, unless it has a setting that the model cannot take."""
         transformer, variables = (
             self._transformer,
             dict(self.spec.body.get("chat_template_kwargs", {})),
         )
+        if request.schema and request.needs_schema:
+            raise self.cannot_take("schema")
+        if request.kind != "generate":
+            request = replace(request, prefill=None, stop=None, logprobs=None, tools=None)
+        elif (
+            must_call(request)
+            and not request.prefill
+            and (_is_off(request) or not transformer.tags)
+        ):
+            request = replace(request, prefill="<tool_call>")  # A model that thinks does so first.
         budget, effort = request.thinking_budget, request.reasoning_effort
         if _is_off(request):
             variables |= {"enable_thinking": False, "thinking": False}
@@ -93,7 +111,7 @@ class LocalModel(Model):
         self, request: Request, seed: int, run: "Callable[[Tokenized], Awaitable[Reply]]"
     ) -> Reply:
         item, transformer = self._tokenize(request, seed), self._transformer
-        if (length := len(item.prompt)) >= transformer.context:
+        if (length := item.length) >= transformer.context:
             said = f"The prompt has {length} tokens, and the model takes {transformer.context}."
             return Reply(said, finish="too_long")
         try:
@@ -107,7 +125,8 @@ class LocalModel(Model):
             self.warn_once("effort", "takes no reasoning_effort; leaving it out")
             adapted += ("reasoning_effort",)
         reply = replace(reply, input_tokens=length, served_by=transformer.revision, adapted=adapted)
-        return self.noting_ignored(request, reply)
+        # The thinking in a prefill is ours, and says nothing about the model's settings.
+        return reply if request.prefill else self.noting_ignored(request, reply)
 
     async def _write(self, item: "Tokenized") -> Reply:
         return self._transformer.read(item, await self._batcher.submit(item))

@@ -1,10 +1,6 @@
-"""Follow a local model's thinking as it writes, and close it when its budget is spent."""
+"""The tags around a local model's thinking."""
 
-from collections import deque
 from typing import Any, NamedTuple
-
-_TAIL = 16
-"""Tokens that are enough to hold any tag."""
 
 
 class Tags(NamedTuple):
@@ -17,6 +13,29 @@ class Tags(NamedTuple):
     def gap(self) -> str:
         """What stands between the ending and the answer."""
         return self.closing.partition(self.ending)[2]
+
+    def respell(self, text: str) -> str:
+        """A controller writes `<think>` tags, whichever ones the model knows."""
+        return text.replace("<think>", self.opening).replace("</think>", self.closing.strip())
+
+    def begin(self, prompt: str, prefill: str, *, thinks: bool) -> tuple[str, str]:
+        """The prompt with its prefill, and the part of both that belongs to the reply.
+
+        Some templates end by opening the thinking, which a prefill must not open a second time.
+        """
+        prefill = self.respell(prefill)
+        if not prompt.rstrip().endswith(self.opening):
+            # In gpt-oss every text belongs to a channel, so an answer has to name its own.
+            bare = prefill and self.ending == _FINAL and not prefill.startswith("<|channel|>")
+            return prompt + (_FINAL if bare else "") + prefill, prefill
+        if prefill.lstrip().startswith(self.opening):
+            return prompt.rstrip().removesuffix(self.opening) + prefill.lstrip(), prefill
+        if self.ending in prefill or (thinks and not prefill):
+            return prompt + prefill, self.opening + prefill
+        return prompt + self.closing + prefill, prefill
+
+    def is_open(self, text: str) -> bool:
+        return text.rfind(self.opening) > text.rfind(self.ending)
 
 
 _FINAL = "<|channel|>final<|message|>"
@@ -32,29 +51,3 @@ def tags_of(tokenizer: Any) -> Tags | None:
     known = f"{tokenizer.chat_template} {' '.join(tokenizer.get_added_vocab())}"
     mentioned = (tags for tags in _KNOWN if tags.opening in known or tags.ending in known)
     return next(mentioned, None) if tokenizer.chat_template else None
-
-
-class Draft:
-    """The tokens of one reply so far."""
-
-    def __init__(self, tokenizer: Any, tags: Tags | None, opened: bool, budget: int | None) -> None:
-        self.tokens: list[int] = []
-        self.forced: deque[int] = deque()
-        """Tokens to write next, in place of the model's own."""
-        self.closed = False
-        """The thinking has ended."""
-        self._tokenizer, self._tags, self._thinking, self._left = tokenizer, tags, opened, budget
-
-    def add(self, token: int) -> None:
-        self.tokens.append(token)
-        if not self._tags or self.closed:
-            return
-        tail = self._tokenizer.decode(self.tokens[-_TAIL:])
-        if self._tags.ending in tail:
-            self.closed = True
-        elif self._left is not None:
-            self._left -= self._thinking
-            self._thinking = self._thinking or self._tags.opening in tail
-            if self._thinking and self._left <= 0:
-                self._left = None
-                self.forced += self._tokenizer.encode(self._tags.closing, add_special_tokens=False)

@@ -1,17 +1,20 @@
 """Batched generation and scoring with transformers, for causal and encoder-decoder models."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from backtrail.models.local import tools
+from backtrail.models.local.draft import Draft
 from backtrail.models.local.loading import Pretrained, library, load_as
-from backtrail.models.local.thinking import Draft, tags_of
-from backtrail.records import Message, Reply, Request
+from backtrail.models.local.thinking import tags_of
+from backtrail.records import Reply, Request
 from backtrail.support.replies import split_thinking
 
 Tokens = tuple[int, ...]
@@ -32,9 +35,17 @@ class Tokenized:
     budget: int | None
     """The most tokens to think for."""
     opened: bool
-    """The prompt ends in an open thinking tag."""
+    """The prompt ends inside the thinking."""
     opening: Tokens
     """What the model would write next if it were about to think. Empty where it cannot."""
+    begun: str = ""
+    """How the reply begins: its prefill, and any thinking tag that the template opened."""
+    prefix: Tokens = ()
+    """The prefill of an encoder-decoder, which its decoder reads."""
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt) + len(self.prefix)
 
 
 @lru_cache(maxsize=2)
@@ -57,21 +68,24 @@ class Transformer(Pretrained):
         plain = kinds <= {"full_attention"} and not getattr(text, "sliding_window", None)
         self._shares = self._causal and plain
         self.tags = tags_of(self._tokenizer) if self._causal else None
-        marks = "".join(self.tags or ())
+        marks = "".join(self.tags or ()) + "<tool_call></tool_call>"
         added = self._tokenizer.added_tokens_decoder.items()
         self._hidden = {i for i, token in added if token.special and token.content not in marks}
-        """Special tokens to leave out of a reply: all but those that mark its thinking."""
+        """Special tokens to leave out of a reply: all but those that mark thinking or a call."""
         opening = self._encode(self.tags.opening) if self.tags else ()
         self._opening = opening[:1] if opening and opening[0] in dict(added) else opening
 
-    def prompt(self, messages: Sequence[Message], **variables: Any) -> str:
+    @cached_property
+    def _takes_tools(self) -> bool:
+        return tools.takes_tools(self._tokenizer)
+
+    def _prompt(self, request: Request, variables: Mapping[str, Any]) -> str:
+        native = bool(request.tools) and self._takes_tools
+        turns, offered = tools.for_template(request, takes_tools=native)
         if not self.template:
-            return "\n\n".join(turn.content for turn in messages) + ("\n" if self._causal else "")
+            return "\n\n".join(turn["content"] for turn in turns) + ("\n" if self._causal else "")
         text: str = self._tokenizer.apply_chat_template(
-            [turn._asdict() for turn in messages],
-            add_generation_prompt=True,
-            tokenize=False,
-            **variables,
+            turns, add_generation_prompt=True, tokenize=False, **{"tools": offered, **variables}
         )
         return text
 
@@ -79,14 +93,20 @@ class Transformer(Pretrained):
         self, request: Request, seed: int, variables: Mapping[str, Any], budget: int | None
     ) -> Tokenized:
         """`variables` go to the chat template, and `budget` limits the thinking."""
-        text = self.prompt(request.messages, **variables)
-        opened = bool(self.tags and text.rstrip().endswith(self.tags.opening))
-        if self.tags and opened and budget == 0:
-            text, opened = text + self.tags.closing, False
+        text, begun, prefix = self._prompt(request, variables), request.prefill or "", Tokens()
+        if self.tags:
+            text, begun = self.tags.begin(text, begun, thinks=budget != 0)
+        elif self._causal:
+            text += begun
+        else:
+            prefix = self._encode(begun)
+        opened = bool(self.tags and self.tags.is_open(begun))
         prompt = tuple(self._tokenizer.encode(text, add_special_tokens=not self.template))
         spellings = [self._spell(option, request) for option in request.options]
         cap = request.max_tokens if request.kind == "generate" else 0
-        return Tokenized(request, seed, prompt, spellings, cap, budget, opened, self._opening)
+        return Tokenized(
+            request, seed, prompt, spellings, cap, budget, opened, self._opening, begun, prefix
+        )
 
     def at_answer(self, item: Tokenized, thinking: Draft | None) -> Tokenized:
         """The item with its thinking, or an empty one, added to its prompt."""
@@ -213,6 +233,7 @@ class Transformer(Pretrained):
             )
         streams = [torch.Generator().manual_seed(item.seed) for item in items]
         drafts = [self._draft(item) for item in items]
+        prefixes = [deque(item.prefix) for item in items]
         active, defaults = list(range(len(items))), self._network.generation_config
         while active:
             if self._causal:
@@ -226,38 +247,46 @@ class Transformer(Pretrained):
                     use_cache=True,
                 )
                 logits, cache = result.logits, result.past_key_values
+            fed = []
             for row, i in zip(logits[:, -1].float().cpu(), active, strict=True):
-                forced, request = drafts[i].forced, items[i].request
-                drafts[i].add(
-                    forced.popleft() if forced else _sample(row, request, defaults, streams[i])
-                )
+                if prefixes[i]:
+                    fed.append(prefixes[i].popleft())
+                    continue
+                if drafts[i].forced:
+                    drafts[i].add(drafts[i].forced.popleft())
+                else:
+                    drafts[i].add(_sample(row, items[i].request, defaults, streams[i]), row)
+                fed.append(drafts[i].tokens[-1])
             kept = [row for row, i in enumerate(active) if not self._done(items[i], drafts[i])]
             if 0 < len(kept) < len(active):
                 cache.reorder_cache(torch.tensor(kept, device=self._device))
             active, mask = [active[row] for row in kept], mask[kept]
-            ids = torch.tensor([drafts[i].tokens[-1:] for i in active], device=self._device)
+            ids = torch.tensor([[fed[row]] for row in kept], device=self._device)
             if self._causal and active:
                 mask = torch.cat([mask, torch.ones_like(ids)], 1)
         return drafts
 
     def _draft(self, item: Tokenized) -> Draft:
-        draft = Draft(self._tokenizer, self.tags, item.opened, item.budget)
+        draft = Draft(self._tokenizer, item.request, self.tags, item.opened, item.budget)
         if self.tags and item.spellings and not item.opened:  # It writes only in order to think.
             draft.forced += self._encode(self.tags.opening)
         return draft
 
     def _done(self, item: Tokenized, draft: Draft) -> bool:
-        limit = min(item.cap, self.context - (len(item.prompt) if self._causal else 0))
+        limit = min(item.cap, self.context - len(item.prompt if self._causal else item.prefix))
         ready_to_score = bool(item.spellings) and draft.closed
-        return draft.tokens[-1] in self._ends or len(draft.tokens) >= limit or ready_to_score
+        return self._has_ended(draft) or len(draft.tokens) >= limit or ready_to_score
+
+    def _has_ended(self, draft: Draft) -> bool:
+        return draft.stop_at is not None or (bool(draft.tokens) and draft.tokens[-1] in self._ends)
 
     def read(self, item: Tokenized, draft: Draft) -> Reply:
-        written = self._tokenizer.decode([t for t in draft.tokens if t not in self._hidden])
-        opening = self.tags.opening if self.tags and item.opened else ""
-        thinking, text = split_thinking(opening + written)
-        finished = draft.tokens[-1] in self._ends
-        spent = len(draft.tokens)
-        return Reply(text, thinking, "stop" if finished else "length", output_tokens=spent)
+        written, logprobs = draft.read(self._hidden)
+        if item.prefix and item.begun[-1].isspace():  # T5's tokenizer drops a space at the end.
+            written = written.removeprefix(" ")
+        thinking, text = split_thinking(item.begun + written)
+        finish: Any = "stop" if self._has_ended(draft) else "length"
+        return Reply(text, thinking, finish, logprobs=logprobs, output_tokens=len(draft.tokens))
 
     def _pad(self, rows: Sequence[Tokens], *, left: bool = False) -> tuple[Tensor, Tensor]:
         ids = torch.zeros(len(rows), max(map(len, rows)), dtype=torch.long)
