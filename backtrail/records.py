@@ -134,6 +134,20 @@ class Call:
     """What the provider charged for it, cache discount included."""
     reused: bool = False
     """It was copied from an earlier run, which paid for it."""
+    overrun: "Usage | None" = None
+    """How much more it cost than its request could, as where a server ignores `max_tokens`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A request that reached a server and has no call to show for it. It counts against the cap."""
+
+    id: str
+    key: str
+    usage: "Usage"
+    """The most that it can have cost."""
+    fate: Literal["unanswered", "refused", "too_long"] = "unanswered"
+    """`too_long`: its prompt did not fit, and a later call has taken its place."""
 
 
 class CallSource(Protocol):
@@ -143,8 +157,11 @@ class CallSource(Protocol):
 class CallStore(CallSource, Protocol):
     """What the door needs of a journal."""
 
-    async def record(self, call: Call) -> None:
-        """Return once the call would survive the death of this process."""
+    async def record(self, call: Call, attempt: Attempt | None = None) -> None:
+        """Return once the call would survive the death of this process. It replaces `attempt`."""
+
+    async def note(self, attempt: Attempt) -> None:
+        """The same for an attempt. One whose usage has no calls was never sent, and is removed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -358,5 +375,13 @@ class Manifest:
     experiment: dict[str, Any]
     created: str
     hashes: dict[str, str] = field(default_factory=dict)
-    """Of the data, and of the user's own code that reads or grades it."""
+    """Of the data, and of the user's own code."""
     versions: dict[str, str] = field(default_factory=dict)
+    cap: dict[str, float] | None = None
+    """The cap in force, if a resume has changed the experiment's."""
+    spent_before: Usage = field(default_factory=Usage)
+    """What the run that this one regrades had counted against the cap."""
+    paths: dict[str, str] = field(default_factory=dict)
+    """For each path in the experiment, the way to it from the run's folder."""
+    reused: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """How to know each reused run by another name: when it began, and the key of a call."""

@@ -13,8 +13,9 @@ from backtrail import __version__
 from backtrail.cli import commands
 from backtrail.support.errors import BacktrailError, InputError
 from backtrail.support.safe import for_terminal
+from backtrail.support.streams import forgiving
 
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 130, 143
 _LANGGRAPH_NOTE = "During task with name"
 
 app = typer.Typer(
@@ -47,13 +48,14 @@ def main() -> None:
     # A search makes many short-lived objects, and Python's default would scan for them so often
     # that it took a quarter of the CPU. Only the command does this, since it owns its process.
     gc.set_threshold(50_000, 10, 100)
+    sys.stderr = forgiving(sys.stderr)
     try:
         app(prog_name="backtrail")
     except SystemExit as ended:
-        if ended.code == _INTERRUPTED:
+        if ended.code in (_INTERRUPTED, _TERMINATED):
             # The journal is closed by now. A model's batch or download could take minutes to end.
             sys.stdout.flush()
-            os._exit(_INTERRUPTED)
+            os._exit(int(ended.code or 0))
         raise
     except BacktrailError as error:
         notes = (n for n in getattr(error, "__notes__", ()) if not n.startswith(_LANGGRAPH_NOTE))

@@ -10,10 +10,11 @@ from typing import Any
 
 from backtrail.agents.caller import Caller, RoleModel, Stopped
 from backtrail.experiments.plan.spec import Experiment, read_experiment
+from backtrail.experiments.spending import open_door
 from backtrail.journal.reader import FILE, Journal
 from backtrail.journal.recorder import Recorder, create
 from backtrail.models.base import CallFailed, Model
-from backtrail.models.budget import Budget, Cap
+from backtrail.models.budget import Budget
 from backtrail.models.connect import connect, with_defaults
 from backtrail.models.door import Door
 from backtrail.models.spec import Sampling
@@ -83,14 +84,15 @@ class JournaledModel:
             own = spec.model_dump(include=set(Sampling.model_fields), exclude_none=True)
             role_model = RoleModel(self.command, self.model, defaults.model_copy(update=own))
             async with Recorder(folder) as recorder:
-                cap = Cap(experiment.cap, recorder.journal.spent())
-                door = Door(recorder, concurrency=experiment.concurrency, cap=cap)
+                door = await open_door(recorder, experiment, (), offline=False)
                 try:
                     yield Client(role_model, door, experiment.seed)
                 except BacktrailError as error:
                     if door.halted or not isinstance(error, InputError):
                         error.add_note(f"Its calls are kept in {folder}. To go on, run it again.")
                     raise
+                finally:
+                    await door.close(0)
 
 
 def _command_of(folder: Path) -> str:

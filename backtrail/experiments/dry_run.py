@@ -53,7 +53,7 @@ class _PricingDoor(Door):
 
     def call(self, model: Model, request: Request, key: str, seed: int) -> asyncio.Future[Call]:
         found = next(filter(None, (journal.find(key, request) for journal in self._earlier)), None)
-        if found is None:
+        if found is None or found.reply.finish == "too_long":
             self.prices[key] = _price(model, request)
             found = Call(key, model.spec.model, seed, request, Reply())
         answered: asyncio.Future[Call] = asyncio.get_running_loop().create_future()

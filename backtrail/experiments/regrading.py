@@ -1,7 +1,7 @@
 """Run a stored run again on its recorded replies alone: to check it, or to grade it anew."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backtrail.experiments import scoring
@@ -11,11 +11,13 @@ from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import Experiment
 from backtrail.experiments.running import Extras, recording, reopen
+from backtrail.experiments.spending import cap_in_force, counted_without_calls
 from backtrail.journal.reader import Journal
 from backtrail.journal.recorder import check_vacant, create
 from backtrail.models.door import NOT_RECORDED, Door
 from backtrail.records import Episode, Trace
 from backtrail.support.options import validated
+from backtrail.support.safe import well_formed
 
 
 @dataclass
@@ -57,7 +59,7 @@ def _name(episode: Episode) -> str:
 
 def _grade(episode: Episode) -> str:
     scores = [f"{name}={value:.6g}" for name, value in sorted(episode.metrics.items())]
-    answer = [repr("; ".join(episode.answer.values()))] if episode.answer else []
+    answer = [repr(well_formed("; ".join(episode.answer.values())))] if episode.answer else []
     return f"{episode.outcome} ({', '.join([*answer, *scores])})"
 
 
@@ -106,7 +108,7 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
     check_vacant(out)
     with Journal(folder) as journal:
         stored = journal.manifest.experiment | {"reuse": [str(journal.path.resolve().parent)]}
-        arms = journal.arms()
+        stored["cap"], arms = cap_in_force(journal.manifest), journal.arms()
         experiment = validated(Experiment, stored, str(folder))
         plan = Plan(experiment, extras.objects, offline=True, stored=arms, folder=folder)
         if not plan.arm_runners:
@@ -114,7 +116,7 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
             return _read_again(journal, plan)
         create(
             out,
-            plan.manifest(),
+            replace(plan.manifest(), spent_before=journal.spent() + counted_without_calls(journal)),
             [arm_runner.arm for arm_runner in plan.arm_runners],
             plan.own_files,
         )

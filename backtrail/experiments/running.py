@@ -2,7 +2,7 @@
 
 import asyncio
 import tomllib
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,27 +11,31 @@ from typing import Any
 import structlog
 
 from backtrail.experiments.execution import equal_compute
+from backtrail.experiments.execution.failures import FailureWatch
 from backtrail.experiments.execution.progress import ProgressBar
 from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import Experiment
+from backtrail.experiments.spending import cap_in_force, open_door
 from backtrail.journal.reader import EXPERIMENT, Journal
 from backtrail.journal.recorder import Recorder, check_vacant, create
 from backtrail.journal.runs import find_run, new_folder
-from backtrail.models.budget import Cap
 from backtrail.models.connect import moved
 from backtrail.models.cutoffs import CutOff
 from backtrail.models.door import Door
-from backtrail.records import Episode, Trace
+from backtrail.records import Attempt, Episode, Trace, total
 from backtrail.support.errors import BacktrailError, InputError, import_extra
 from backtrail.support.files import read_text
 from backtrail.support.options import validated
+from backtrail.support.waiting import TERMINATED
 
 log = structlog.get_logger()
 
 CHANGEABLE = ("cap", "concurrency", "base_url", "cluster")
 """What may differ when a run is resumed, since it cannot alter a result."""
+_GRACE = 5
+"""Seconds to wait, when a run ends or gets SIGTERM, for replies that are on their way."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,9 @@ def reopen(
         )
     stored = validated(Experiment, manifest.experiment, str(folder))
     experiment = validated(Experiment, {**manifest.experiment, **changes}, "Resume")
+    named = experiment.cap.model_dump(exclude_unset=True) if "cap" in changes else {}
+    cap = cap_in_force(manifest).model_copy(update=named)
+    experiment = experiment.model_copy(update={"cap": cap})
     if "base_url" in changes:
         unnamed = [m if isinstance(m, str) else moved(m, stored.base_url) for m in stored.model]
         named = {name: moved(m, stored.base_url) for name, m in stored.models.items()}
@@ -126,14 +133,15 @@ async def recording(
         # A run that has copied what it needs goes on without the runs that it reused.
         folders = filter(Path.exists, map(Path, experiment.reuse))
         earlier = [stack.enter_context(Journal(earlier)) for earlier in folders]
-        cap = Cap(experiment.cap, recorder.journal.spent())
-        slots = experiment.concurrency
-        yield recorder, Door(recorder, concurrency=slots, cap=cap, earlier=earlier, offline=offline)
+        door = await open_door(recorder, experiment, earlier, offline=offline)
+        stack.push_async_callback(door.close, 0)
+        yield recorder, door
 
 
 async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
-    """Play the episodes that the journal lacks, and those that failed."""
+    """Play the episodes that the journal lacks, those that failed, and those that were too long."""
     async with recording(folder, plan) as (recorder, door), AsyncExitStack() as stack:
+        journal, grace = recorder.journal, _GRACE
         try:
             runner = Runner(plan.experiment, door, extras.callbacks)
             if plan.on_cluster:
@@ -142,11 +150,11 @@ async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
                     cluster.running(plan, door, extras.objects)
                 )
             progress = stack.enter_context(ProgressBar(door.cap, shown=extras.progress))
-            await _play_missing(plan.arm_runners, runner, recorder, progress)
-            for rival in await equal_compute.size_rivals(plan, runner, recorder.journal):
-                await recorder.add_arm(rival.arm)
-            rivals = equal_compute.stored_rivals(plan, recorder.journal.arms())
-            await _play_missing(rivals, runner, recorder, progress)
+            again = journal.met_too_long()
+            await _play_missing(plan.arm_runners, runner, recorder, progress, again)
+            await _add_rivals(plan, runner, recorder)
+            rivals = equal_compute.stored_rivals(plan, journal.arms())
+            await _play_missing(rivals, runner, recorder, progress, again)
         except CutOff as error:
             error.add_note(
                 f"To go on with a larger cap: backtrail resume {folder} --max-tokens N. "
@@ -156,23 +164,60 @@ async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
         except BacktrailError as error:
             error.add_note(f"Nothing recorded is lost. To go on: backtrail resume {folder}")
             raise
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as cancelled:
             log.warning(f"Interrupted. To go on: backtrail resume {folder}")
+            grace = _GRACE if TERMINATED in cancelled.args else 0
             raise
+        finally:
+            await door.close(grace)
+            _name_unanswered(journal.attempts())
+
+
+def _name_unanswered(attempts: Sequence[Attempt]) -> None:
+    lost = total(attempt.usage for attempt in attempts if attempt.fate == "unanswered")
+    if lost.calls:
+        most = f"${lost.usd:,.4f}" if lost.usd else f"{lost.tokens:,} tokens"
+        log.warning(
+            f"Requests that got no reply: {lost.calls:,}. They may be billed, at up to {most}. "
+            "The cap counts them, and the report does not."
+        )
+
+
+async def _add_rivals(plan: Plan, runner: Runner, recorder: Recorder) -> None:
+    """A stored rival is replaced if its arm's spend has changed, as when a failure was mended."""
+    stored = {arm.matches: arm for arm in recorder.journal.arms() if arm.matches}
+    for rival in await equal_compute.size_rivals(plan, runner, recorder.journal):
+        if (before := stored.get(rival.arm.matches)) and before.name != rival.arm.name:
+            await recorder.drop_arm(before.name)
+        if not before or before.name != rival.arm.name:
+            await recorder.add_arm(rival.arm)
 
 
 async def _play_missing(
-    arm_runners: Sequence[ArmRunner], runner: Runner, recorder: Recorder, progress: ProgressBar
+    arm_runners: Sequence[ArmRunner],
+    runner: Runner,
+    recorder: Recorder,
+    progress: ProgressBar,
+    again: Collection[tuple[str, str, int]],
 ) -> None:
+    failures = FailureWatch()
+
     def missing() -> Iterator[PendingEpisode]:
         for pending in pending_episodes(arm_runners, runner.experiment.repeats):
-            if recorder.journal.finished(*pending.name):
-                progress.advance()
-            else:
+            arm, problem, _ = name = pending.name
+            outcome = recorder.journal.outcome(*name)
+            if outcome is None and (reason := failures.starting(arm, problem)):
+                runner.door.halted = runner.door.halted or reason
+                return
+            if outcome in {None, "failed"} or name in again:
                 yield pending
+            else:
+                failures.works(arm)
+                progress.advance()
 
     async def ended(pending: PendingEpisode, episode: Episode, trace: Trace) -> None:
         await recorder.add_episode(episode, trace, pending.position)
+        failures.ended(episode)
         progress.advance(episode)
 
     progress.expect(sum(arm_runner.arm.planned for arm_runner in arm_runners))

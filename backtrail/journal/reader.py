@@ -12,12 +12,13 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from backtrail.journal.texts import read_text
-from backtrail.records import Arm, Call, Episode, Manifest, Message, Request, Trace, Usage
+from backtrail.records import Arm, Attempt, Call, Episode, Manifest, Message, Request, Trace, Usage
 from backtrail.support.errors import InputError
 
 FILE, EXPERIMENT = "journal.sqlite", "experiment.toml"
 FORMAT = 2
 APPLICATION = 0x42_54_52_4C
+ATTEMPTS = "CREATE TABLE IF NOT EXISTS attempts (id TEXT PRIMARY KEY, record TEXT NOT NULL)"
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -25,6 +26,7 @@ CREATE TABLE manifest (record TEXT NOT NULL);
 CREATE TABLE arms (position INTEGER PRIMARY KEY, name TEXT UNIQUE NOT NULL, record TEXT NOT NULL);
 CREATE TABLE texts (name TEXT PRIMARY KEY, before TEXT, piece TEXT NOT NULL);
 CREATE TABLE calls (key TEXT PRIMARY KEY, record TEXT NOT NULL);
+{ATTEMPTS};
 CREATE TABLE episodes (
     arm TEXT NOT NULL, problem TEXT NOT NULL, repeat INTEGER NOT NULL,
     position INTEGER NOT NULL, outcome TEXT NOT NULL, record TEXT NOT NULL,
@@ -36,7 +38,7 @@ CREATE TABLE traces (
 );
 """
 MANIFEST, ARM, CALL = TypeAdapter(Manifest), TypeAdapter(Arm), TypeAdapter(Call)
-EPISODE, TRACE = TypeAdapter(Episode), TypeAdapter(Trace)
+EPISODE, TRACE, ATTEMPT = TypeAdapter(Episode), TypeAdapter(Trace), TypeAdapter(Attempt)
 _MAX_TRACE_BYTES = 1 << 30
 
 
@@ -48,7 +50,9 @@ class Journal:
         if not self.path.is_file():
             raise InputError(f"{folder} is not a run: it has no {FILE}.")
         with self._reading():
-            uri = f"{self.path.resolve().as_uri()}?mode=ro"
+            # Only a writer can roll back what a kill left of a commit that had no WAL.
+            mode = "rw" if self.path.with_name(f"{FILE}-journal").exists() else "ro"
+            uri = f"{self.path.resolve().as_uri()}?mode={mode}"
             self._db = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
             self._db.execute("PRAGMA trusted_schema = OFF")
             if self._one("PRAGMA application_id") != APPLICATION:
@@ -100,9 +104,13 @@ class Journal:
 
     def finished(self, arm: str, problem: str, repeat: int) -> bool:
         """A failed episode counts as unfinished, so that resuming tries it again."""
+        return self.outcome(arm, problem, repeat) not in {None, "failed"}
+
+    def outcome(self, arm: str, problem: str, repeat: int) -> str | None:
         query = "SELECT outcome FROM episodes WHERE arm = ? AND problem = ? AND repeat = ?"
         with self._reading():
-            return self._one(query, arm, problem, repeat) not in {None, "failed"}
+            found: str | None = self._one(query, arm, problem, repeat)
+            return found
 
     def trace(self, arm: str, problem: str, repeat: int = 0) -> Trace:
         query = "SELECT record FROM traces WHERE arm = ? AND problem = ? AND repeat = ?"
@@ -137,6 +145,36 @@ class Journal:
         with self._reading():
             calls, sent, written, usd, priced = self._db.execute(query).fetchone()
             return Usage(calls, int(sent), int(written), usd if priced == calls else None)
+
+    def attempts(self) -> list[Attempt]:
+        """The requests that count against the cap, though they have no call."""
+        with self._reading():
+            if not self._one("SELECT 1 FROM sqlite_master WHERE name = 'attempts'"):
+                return []
+            rows = self._db.execute("SELECT record FROM attempts")
+            return [ATTEMPT.validate_json(record) for (record,) in rows]
+
+    def overruns(self) -> dict[str, Usage]:
+        """For each model, the most by which a call cost more than its request could."""
+        parts = ("input_tokens", "output_tokens", "usd")
+        most = ", ".join(f"max(ifnull(json_extract(record, '$.overrun.{p}'), 0))" for p in parts)
+        query = f"""
+            SELECT json_extract(record, '$.model'), {most} FROM calls
+            WHERE instr(record, '"overrun":') GROUP BY 1
+        """
+        with self._reading():
+            return {model: Usage(0, *parts) for model, *parts in self._db.execute(query)}
+
+    def met_too_long(self) -> set[tuple[str, str, int]]:
+        """The episodes in which a prompt did not fit."""
+        query = "SELECT key FROM calls WHERE json_extract(record, '$.reply.finish') = 'too_long'"
+        with self._reading():
+            keys = {key for (key,) in self._db.execute(query)}
+            keys |= {attempt.key for attempt in self.attempts() if attempt.fate == "too_long"}
+            rows = self._db.execute("SELECT arm, problem, repeat FROM traces").fetchall()
+        return {
+            row for row in rows if keys and any(use.key in keys for use in self.trace(*row).uses)
+        }
 
     def service(self) -> list[dict[str, Any]]:
         """How the calls were served, counted for each distinct way."""

@@ -1,5 +1,6 @@
 """Write to a run's journal: in groups, off the event loop, and by one process at a time."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Awaitable, Collection, Sequence
@@ -11,9 +12,11 @@ from typing import Any, Self
 import filelock
 import tomli_w
 
-from backtrail.journal import texts
+from backtrail.journal import storable, texts
 from backtrail.journal.reader import (
     ARM,
+    ATTEMPT,
+    ATTEMPTS,
     CALL,
     EPISODE,
     EXPERIMENT,
@@ -24,11 +27,12 @@ from backtrail.journal.reader import (
     TRACE,
     Journal,
 )
-from backtrail.records import Arm, Call, Episode, Manifest, Message, Request, Trace
+from backtrail.records import Arm, Attempt, Call, Episode, Manifest, Message, Request, Trace
 from backtrail.support.batching import Batcher
-from backtrail.support.errors import InputError, RunHalted
+from backtrail.support.errors import InputError, RunHalted, unknown
 
 Write = tuple[str, Sequence[Any]]
+_SETTLE = "DELETE FROM attempts WHERE id = ?"
 
 
 def check_vacant(folder: Path) -> None:
@@ -47,8 +51,13 @@ def create(
     """The journal gets its name only when it is whole, so a crash leaves no half of one."""
     try:
         written = tomli_w.dumps(manifest.experiment)
+        "".join([written, *(arm.name for arm in arms)]).encode()
+    except UnicodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end + 30]
+        raise InputError(f"An option or a path is not valid Unicode: {near!a}.") from None
     except TypeError as error:
         raise InputError(f"An experiment holds only what TOML can: {error}.") from None
+    _journal_mode()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _lock(folder):
@@ -92,7 +101,16 @@ def amend(folder: Path, manifest: Manifest, arms: Sequence[Arm], dropped: Collec
 def _set_manifest(db: sqlite3.Connection, manifest: Manifest) -> None:
     """This also migrates a journal of format 1, whose manifest has been given its edition."""
     db.execute("UPDATE manifest SET record = ?", [_json(MANIFEST, manifest)])
+    db.execute(ATTEMPTS)
     db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _journal_mode() -> str:
+    """WAL needs shared memory, which a network file system does not give."""
+    mode = os.environ.get("BACKTRAIL_JOURNAL_MODE", "").strip().lower() or "wal"
+    if mode not in {"wal", "delete"}:
+        raise unknown("BACKTRAIL_JOURNAL_MODE", mode, ["wal", "delete"])
+    return mode
 
 
 def _lock(folder: Path) -> "filelock.AcquireReturnProxy[Any]":
@@ -112,14 +130,18 @@ class Recorder:
         self._batcher: Batcher[list[Write], None] = Batcher(self._commit, linger=0.004)
 
     async def __aenter__(self) -> Self:
+        mode = _journal_mode()
         try:
             self._lock = _lock(self._folder).lock
             self._db = sqlite3.connect(self._folder / FILE, timeout=30, check_same_thread=False)
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            safety = "NORMAL" if mode == "wal" else "FULL"
+            self._db.executescript(f"PRAGMA journal_mode = {mode}; PRAGMA synchronous = {safety};")
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"{self._folder} cannot be written to: {error}.") from None
         self.journal = Journal(self._folder)
         self._outdated = self.journal.format < FORMAT
+        if not self._outdated:
+            self._db.execute(ATTEMPTS)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -133,15 +155,34 @@ class Recorder:
     def find(self, key: str, request: Request | None = None) -> Call | None:
         return self.journal.find(key, request)
 
-    async def record(self, call: Call) -> None:
+    async def record(self, call: Call, attempt: Attempt | None = None) -> None:
         pieces: list[texts.Piece] = []
         messages = tuple(
             Message(role, self._texts.store(content, pieces.append))
             for role, content in call.request.messages
         )
         record = _json(CALL, replace(call, request=replace(call.request, messages=messages)))
-        insert = "INSERT OR IGNORE INTO calls VALUES (?, ?)"
-        await self._write(pieces, (insert, (call.key, record)))
+        insert = "INSERT OR REPLACE INTO calls VALUES (?, ?)"
+        settled = [(_SETTLE, (attempt.id,))] if attempt else []
+        await self._write(pieces, (insert, (call.key, record)), *settled)
+
+    async def note(self, attempt: Attempt) -> None:
+        write: Write = _SETTLE, (attempt.id,)
+        if attempt.usage.calls:
+            record = ATTEMPT.dump_json(attempt, exclude_defaults=True).decode()
+            write = "INSERT OR REPLACE INTO attempts VALUES (?, ?)", (attempt.id, record)
+        await self._write([], write)
+
+    async def set_manifest(self, manifest: Manifest) -> None:
+        self.journal.manifest = manifest
+        await self._write([], ("UPDATE manifest SET record = ?", [_json(MANIFEST, manifest)]))
+
+    async def drop_arm(self, name: str) -> None:
+        """Forget an arm and its episodes. Their calls stay."""
+        tables = {"arms": "name", "episodes": "arm", "traces": "arm"}
+        await self._write(
+            [], *((f"DELETE FROM {t} WHERE {c} = ?", [name]) for t, c in tables.items())
+        )
 
     async def add_arm(self, arm: Arm) -> None:
         await self._write([], _arm(arm))
@@ -150,7 +191,7 @@ class Recorder:
         """`position` is the problem's place in the data."""
         pieces: list[texts.Piece] = []
         trace = replace(trace, task=self._texts.store(trace.task, pieces.append))
-        tree = zlib.compress(TRACE.dump_json(trace, exclude_defaults=True), 1)
+        tree = zlib.compress(storable.dump(TRACE, trace), 1)
         which = (episode.arm, episode.problem, episode.repeat)
         summary = (*which, position, episode.outcome, _json(EPISODE, episode))
         await self._write(
@@ -171,8 +212,9 @@ class Recorder:
             with self._db:
                 if self._outdated:  # Only now, so that a run which gains nothing stays as it was.
                     _set_manifest(self._db, self.journal.manifest)
-                for statement, many in self._unwritten.items():
-                    self._db.executemany(statement, many)
+                # An attempt may be noted and settled in one group.
+                for statement in sorted(self._unwritten, key=_SETTLE.__eq__):
+                    self._db.executemany(statement, self._unwritten[statement])
         except sqlite3.Error as error:
             said = f"{self._folder / FILE} cannot be written to ({error}). The disk may be full."
             raise RunHalted(said) from None
@@ -182,7 +224,7 @@ class Recorder:
 
 
 def _json(adapter: Any, record: object) -> str:
-    return str(adapter.dump_json(record, exclude_defaults=True).decode())
+    return storable.dump(adapter, record).decode()
 
 
 def _arm(arm: Arm) -> Write:

@@ -30,10 +30,10 @@ class TextWriter:
             return name
         running = hashlib.sha256()
         for start in range(0, len(text) or 1, PIECE):
-            piece = text[start : start + PIECE]
-            running.update(piece.encode())
+            encoded = text[start : start + PIECE].encode(errors="replace")  # Lone surrogates.
+            running.update(encoded)
             before, name = name, running.hexdigest()[:24]
-            write((name, before, piece))
+            write((name, before, encoded.decode()))
         assert name
         self._names[text] = name
         if len(self._names) > _REMEMBERED:

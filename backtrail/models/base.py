@@ -22,6 +22,9 @@ _TOOLS_TOKENS, _RESULT_TOKENS = 512, 40
 class CallFailed(Exception):
     """This call cannot be answered. Its episode fails, and the others go on."""
 
+    refused = False
+    """The server said no, so it charged nothing. Otherwise it may have written a whole reply."""
+
 
 class TryAgain(CallFailed):
     """A temporary failure. `wait` is the pause asked for, and `crowded` means overload."""
@@ -96,7 +99,7 @@ class Model(ABC):
         extras = (request.tools, request.schema, request.prefill)
         text = "".join(
             [*(turn.content for turn in request.messages), *filter(None, extras)]
-        ).encode()
+        ).encode(errors="replace")
         others = len(text.translate(None, _PROSE))
         turns = _TEMPLATE_TOKENS + _TURN_TOKENS * len(request.messages)
         turns += _RESULT_TOKENS * sum(turn.role == "tool" for turn in request.messages)

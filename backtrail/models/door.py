@@ -1,29 +1,20 @@
 """The one door to every model: cache, journal, spending cap, rate limits and retries."""
 
 import asyncio
-import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+import uuid
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-import structlog
-import tenacity
-
-from backtrail.models.base import CallFailed, Model, TryAgain, Unreachable
+from backtrail.models.base import CallFailed, Model
 from backtrail.models.budget import Budget, Cap
 from backtrail.models.cutoffs import CutOffWatch
-from backtrail.models.spec import ModelSpec
-from backtrail.models.throttle import Throttle
-from backtrail.records import Call, CallSource, CallStore, Reply, Request, Usage
+from backtrail.models.sender import Sender
+from backtrail.records import Attempt, Call, CallSource, CallStore, Request, Usage
 from backtrail.support.errors import BacktrailError, RunHalted
 
-log = structlog.get_logger()
-
 NOT_RECORDED = "The journal has no reply to one of its requests."
-_FIRST_CONTACT_ATTEMPTS = 3
-"""A server that has never answered is more likely mistyped than busy."""
 
 
 class Memory:
@@ -35,12 +26,18 @@ class Memory:
     def find(self, key: str, request: Request | None = None) -> Call | None:
         return self._calls.get(key)
 
-    async def record(self, call: Call) -> None:
-        self._calls.setdefault(call.key, call)
+    async def record(self, call: Call, attempt: Attempt | None = None) -> None:
+        self._calls[call.key] = call
+
+    async def note(self, attempt: Attempt) -> None:
+        pass
 
 
 class Door:
-    """Answers from the journal, then from `earlier` ones, then, unless `offline`, the model."""
+    """Answers from the journal, then from `earlier` ones, then, unless `offline`, the model.
+
+    `suspects` are the keys of calls that failed before the run was resumed.
+    """
 
     def __init__(
         self,
@@ -50,15 +47,24 @@ class Door:
         cap: Cap | None = None,
         earlier: Sequence[CallSource] = (),
         offline: bool = False,
+        suspects: Collection[str] = (),
     ) -> None:
         self._journal, self._earlier, self._offline = journal or Memory(), earlier, offline
         self._slots = asyncio.Semaphore(concurrency)
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
-        self._throttles: dict[object, Throttle] = defaultdict(Throttle)
         self._cut_offs = CutOffWatch()
+        self._too_long: set[str] = set()
         self.cap = cap or Cap(Budget(), Usage())
-        self.halted: BacktrailError | None = None
+        self._sender = Sender(self._journal, self.cap, concurrency, suspects)
+
+    @property
+    def halted(self) -> BacktrailError | None:
         """Once set, nothing new is sent. Calls in flight still finish and are recorded."""
+        return self._sender.halted
+
+    @halted.setter
+    def halted(self, reason: BacktrailError | None) -> None:
+        self._sender.halted = reason
 
     def call(self, model: Model, request: Request, key: str, seed: int) -> asyncio.Future[Call]:
         """The recorded call with this key, made now if there is none."""
@@ -66,8 +72,13 @@ class Door:
             task = self._in_flight[key] = asyncio.create_task(
                 self._obtain(model, request, key, seed)
             )
-            task.add_done_callback(lambda _: self._in_flight.pop(key))
-        return self._in_flight[key]
+            task.add_done_callback(partial(self._forget, key))
+        return asyncio.shield(self._in_flight[key])
+
+    def _forget(self, key: str, task: asyncio.Task[Call]) -> None:
+        del self._in_flight[key]
+        if not task.cancelled():
+            task.exception()  # Whoever asked may have left, and asyncio would then log it.
 
     def watch_cap(self, model: Model, role: str, cap: int, *, cut_off: bool) -> None:
         """Halt the run if nearly all of this role's first replies have been cut off."""
@@ -76,88 +87,51 @@ class Door:
             self.halted = self.halted or found
             raise found
 
+    async def close(self, grace: float) -> None:
+        """Send no more, and wait `grace` seconds for the replies that are on their way."""
+        self.halted = self.halted or RunHalted("The run has ended.")
+        tasks = list(self._in_flight.values())
+        try:
+            if tasks and grace:
+                await asyncio.wait(tasks, timeout=grace)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
     async def _obtain(self, model: Model, request: Request, key: str, seed: int) -> Call:
         try:
-            if found := self._journal.find(key, request):
-                return found
+            own = self._journal.find(key, request)
+            if own and self._stands(own):
+                return own
             for journal in self._earlier:
-                if found := journal.find(key, request):
-                    await self._journal.record(found := replace(found, reused=True))
+                if (found := journal.find(key, request)) and self._stands(found):
+                    await self._record(found := replace(found, reused=True), own)
                     return found
             if self._offline:
                 raise CallFailed(NOT_RECORDED)
             # The slot is held until the call is written, so a crash repeats no more than these.
-            async with self._slots, self._within_cap(model, request):
-                call = await self._make(model, request, key, seed)
-                self.cap.spent += Usage(
-                    1, call.reply.input_tokens, call.reply.output_tokens, call.usd
-                )
-                await self._journal.record(call)
+            async with self._slots:
+                call, attempt = await self._sender.send(model, request, key, seed)
+                if call.reply.finish == "too_long":
+                    self._too_long.add(key)
+                await self._record(call, own, attempt)
             return call
         except BacktrailError as error:
             self.halted = self.halted or error
             raise
 
-    def _within_cap(self, model: Model, request: Request) -> AbstractAsyncContextManager[None]:
-        if self.cap.limit.counts_tokens:
-            return self.cap.holding(model.reservation(request))
-        return nullcontext() if self.cap.limit.calls is None else self.cap.holding(Usage(1))
+    def _stands(self, call: Call) -> bool:
+        """A prompt that did not fit is asked again by a later process: the context may grow."""
+        return call.reply.finish != "too_long" or self._offline or call.key in self._too_long
 
-    async def _make(self, model: Model, request: Request, key: str, seed: int) -> Call:
-        started, spec, retries = time.time(), model.spec, 0
-        throttle = self._throttles[spec.base_url, spec.model]
-        throttle.limit(spec.requests_per_minute, spec.tokens_per_minute)
-        attempt = partial(self._attempt, model, throttle, request, seed)
-        try:
-            reply = await attempt()
-        except TryAgain as fault:
-            reply, retries = await _retried(attempt, fault, spec, throttle)
-        tokens = reply.input_tokens, reply.output_tokens, reply.cached_tokens
-        usd = model.price.of(*tokens) if model.price and reply.usd is None else reply.usd
-        seconds = time.time() - started
-        return Call(key, spec.model, seed, request, reply, started, seconds, retries, usd)
-
-    async def _attempt(
-        self, model: Model, throttle: Throttle, request: Request, seed: int
-    ) -> Reply:
-        tokens = model.reservation(request).tokens if model.spec.tokens_per_minute else 0
-        entered, fault = await throttle.enter(tokens), None
-        try:
-            if self.halted:
-                raise self.halted
-            reply: Reply = await getattr(model, request.kind)(request, seed)
-        except BaseException as error:
-            fault = error
-            log.debug("attempt failed", error=str(error))
-            raise
-        finally:
-            throttle.leave(entered, fault)
-        return reply
-
-
-async def _retried(
-    attempt: Callable[[], Awaitable[Reply]], first: TryAgain, spec: ModelSpec, throttle: Throttle
-) -> tuple[Reply, int]:
-    """Retry after a `first` fault. Tenacity starts only here, to keep its CPU off good calls."""
-
-    def gives_up(state: tenacity.RetryCallState) -> bool:
-        fault = state.outcome.exception() if state.outcome else None
-        never_reached = isinstance(fault, Unreachable) and not throttle.answered
-        most = min(spec.attempts, _FIRST_CONTACT_ATTEMPTS) if never_reached else spec.attempts
-        return state.attempt_number >= most
-
-    try:
-        async for turn in tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(TryAgain),
-            wait=tenacity.wait_exponential(spec.backoff, 60)
-            + tenacity.wait_random(0, spec.backoff),
-            stop=gives_up,
-            reraise=True,
-        ):
-            with turn:
-                if not (retries := turn.retry_state.attempt_number - 1):
-                    raise first
-                reply = await attempt()
-    except Unreachable as error:
-        raise RunHalted(f"The server cannot be reached. {error}") from None
-    return reply, retries
+    def _record(
+        self, call: Call, old: Call | None, attempt: Attempt | None = None
+    ) -> Awaitable[Any]:
+        written = self._journal.record(call, attempt)
+        if old is None:
+            return written
+        tokens = old.reply.input_tokens, old.reply.output_tokens
+        paid = Usage() if old.reused else Usage(1, *tokens, old.usd)
+        replaced = Attempt(uuid.uuid4().hex, old.key, paid, "too_long")
+        return asyncio.gather(written, self._journal.note(replaced))

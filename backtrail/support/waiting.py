@@ -2,13 +2,17 @@
 
 import asyncio
 import os
+import signal
+import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+TERMINATED = "terminated"
 
 
 def background_loop() -> asyncio.AbstractEventLoop:
@@ -34,10 +38,15 @@ def _thread(process: int) -> ThreadPoolExecutor:
 
 
 def wait(job: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine and return its result. Ctrl-C cancels it, and waits for it to clean up."""
-    ended = threading.Event()
+    """Run a coroutine and return its result.
+
+    Ctrl-C cancels it, and waits for it to clean up. So does SIGTERM, unless the program has its
+    own handler: the cancellation then has the message `TERMINATED`, and the process exits.
+    """
+    ended, tasks = threading.Event(), list[Any]()
 
     async def watched() -> T:
+        tasks.append(asyncio.current_task())
         try:
             return await job
         finally:
@@ -46,10 +55,26 @@ def wait(job: Coroutine[Any, Any, T]) -> T:
     if threading.current_thread().name == "backtrail":
         job.close()
         raise RuntimeError("Inside a controller or a callback, await the async form instead.")
-    future = asyncio.run_coroutine_threadsafe(watched(), background_loop())
+    loop = background_loop()
+    future = asyncio.run_coroutine_threadsafe(watched(), loop)
     try:
-        return future.result()
-    except KeyboardInterrupt:
-        future.cancel()
+        with _exiting_on_sigterm():
+            return future.result()
+    except (KeyboardInterrupt, SystemExit) as stop:
+        why = TERMINATED if isinstance(stop, SystemExit) else None
+        loop.call_soon_threadsafe(lambda: tasks[0].cancel(why) if tasks else future.cancel())
         ended.wait(10)
         raise
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -63,6 +63,9 @@ class Crew:
         call = await self._door.call(self._models[model], request, key, seed)
         return replace(call, request=Request(()))  # The worker has it.
 
+    async def on_reply(self, model: int, role: str, cap: int, cut_off: bool) -> None:
+        self._door.watch_cap(self._models[model], role, cap, cut_off=cut_off)
+
     async def recruit(self) -> None:
         while True:
             for address in await self._client.nthreads():
@@ -118,7 +121,7 @@ class _RemoteModel(Model):
 
     def __init__(self, model: Model, number: int, crew: Crew) -> None:
         self.spec, self.price, self.identity = model.spec, model.price, model.identity
-        self._number, self._crew = number, crew
+        self._number, self._crew, self._warned = number, crew, set()
 
     async def generate(self, request: Request, seed: int) -> Reply:
         reply: Reply = await self._crew.ask("send", self._number, request, seed)

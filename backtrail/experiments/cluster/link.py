@@ -36,6 +36,10 @@ class Link:
         finally:
             del self._asked[number]
 
+    def tell(self, name: str, *arguments: Any) -> None:
+        """As `ask`, but its answer is not awaited."""
+        self._post(next(self._numbers), name, arguments)
+
     async def collect(self) -> bytes:
         """What there is to send. After a second it may be nothing, which is a sign of life."""
         try:

@@ -29,6 +29,9 @@ class _RemoteDoor(Door):
         super().__init__(None)
         self._link, self._models = link, models
 
+    def watch_cap(self, model: Model, role: str, cap: int, *, cut_off: bool) -> None:
+        self._link.tell("reply", self._models.index(model), role, cap, cut_off)
+
     async def _obtain(self, model: Model, request: Request, key: str, seed: int) -> Call:
         try:
             call: Call = await self._link.ask("call", self._models.index(model), request, key, seed)

@@ -61,18 +61,22 @@ def stored_rivals(plan: Plan, arms: Sequence[Arm]) -> list[ArmRunner]:
 
 
 async def size_rivals(plan: Plan, runner: Runner, journal: Journal) -> list[ArmRunner]:
-    """The rivals that the run does not have yet. Call it when the other arms are complete."""
-    have, rivals = {arm.matches for arm in journal.arms()}, []
-    for arm_runner in (
-        arm_runner for arm_runner in to_match(plan) if arm_runner.arm.name not in have
-    ):
-        episodes = list(journal.episodes(arm_runner.arm.name))
+    """A rival for each arm, by what it has spent. Call it when the other arms are complete.
+
+    A failed episode spent less than it would have, so it is left out.
+    """
+    rivals = []
+    for arm_runner in to_match(plan):
+        name, unit = arm_runner.arm.name, plan.experiment.match
+        done = {(e.problem, e.repeat): e for e in journal.episodes(name) if e.outcome != "failed"}
         # Its first sample is the rival's first too, so pricing one costs nothing more.
-        pilot = await _played(rival(plan, arm_runner, 1), runner)
-        if any(episode.outcome == "failed" for episode in (*episodes, *pilot)):
-            log.warning(f"{arm_runner.arm.name} is matched once no episode fails. Resume the run.")
+        pilot = await _played(rival(plan, arm_runner, 1), runner) if done else []
+        pilot = [e for e in pilot if e.outcome != "failed" and (e.problem, e.repeat) in done]
+        if not pilot:
+            log.warning(f"{name} is matched once an episode of it ends well. Resume the run.")
             continue
-        spend, each = (_mean_spend(played, plan.experiment.match) for played in (episodes, pilot))
+        spend = _mean_spend([done[e.problem, e.repeat] for e in pilot], unit)
+        each = _mean_spend(pilot, unit)
         samples = min(max(1, round(spend / each)), MOST_SAMPLES) if each else 1
         rivals.append(rival(plan, arm_runner, samples))
     return rivals

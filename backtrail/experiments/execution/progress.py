@@ -1,5 +1,6 @@
 """The progress bar, on standard error."""
 
+import sys
 import time
 from typing import Self
 
@@ -9,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from backtrail.models.budget import Cap
 from backtrail.records import Episode
+from backtrail.support.streams import forgiving
 
 log = structlog.get_logger()
 
@@ -21,7 +23,7 @@ class ProgressBar:
 
     def __init__(self, cap: Cap, *, shown: bool) -> None:
         self._cap, self._failed, self._logged = cap, 0, time.monotonic()
-        console = Console(stderr=True)
+        console = Console(stderr=True, file=forgiving(sys.stderr))
         drawn = console.is_terminal or console.is_jupyter
         self._logs = shown and not drawn
         self._bar = Progress(

@@ -1,7 +1,7 @@
 """The examples of a run: loaded or generated, then sampled."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backtrail.environments.base import Environment
@@ -44,6 +44,7 @@ def gather(environment: Environment, path: Path | None, limit: int | None, seed:
     everything = list(
         environment.load(path) if path else environment.generate(seed, limit or GENERATED)
     )
+    everything = [_with_storable_id(example) for example in everything]
     if not everything:
         raise InputError(f"{path or 'The environment'} has no problems with these settings.")
     for name, count in Counter(example.id for example in everything).most_common(1):
@@ -57,3 +58,9 @@ def gather(environment: Environment, path: Path | None, limit: int | None, seed:
         taken = set(sorted((e.id for e in everything), key=lambda name: digest(seed, name))[:limit])
         examples = [example for example in everything if example.id in taken]
     return Dataset(environment, examples, WorkedExamples(environment, everything if path else ()))
+
+
+def _with_storable_id(example: Example) -> Example:
+    """An id is text, and a lone surrogate in it is spelled out."""
+    name = str(example.id).encode(errors="backslashreplace").decode()
+    return example if name == example.id else replace(example, id=name)

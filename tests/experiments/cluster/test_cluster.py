@@ -153,3 +153,20 @@ def test_a_run_that_is_cut_off_stops_early_and_goes_on_with_a_larger_cap(client,
     assert len(server.requests) <= 100
     run = backtrail.resume("run", max_tokens=400, progress=False)
     assert [episode.outcome for episode in run.episodes()] == ["correct"] * 120
+
+
+def test_replies_that_are_cut_off_are_counted_across_workers(client, serve):
+    client.wait_for_workers(2)
+    server = serve(lambda asked: f"<think>{'Hmm ' * 300}")
+    with pytest.raises(backtrail.RunHalted, match="first 20 replies"):
+        run_sums(server, "cot", "max_tokens=9", limit=22, cluster=client.scheduler.address)
+
+
+def test_attempts_that_time_out_on_workers_count_against_the_cap(client, serve):
+    server = serve(lambda asked: asyncio.sleep(30))
+    options = {"limit": 9, "cap": "calls=5", "cluster": client.scheduler.address, "out": "run"}
+    with pytest.raises(backtrail.RunHalted, match="cap"):
+        run_sums(server, model="timeout=0.3", **options)
+    with pytest.raises(backtrail.RunHalted, match="counts 5"):
+        backtrail.resume("run")
+    assert 0 < len(server.requests) <= 5

@@ -1,0 +1,61 @@
+"""Whatever is put into a record, the journal can be read."""
+
+import dataclasses
+import json
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import backtrail
+from backtrail.journal.reader import TRACE
+from backtrail.journal.storable import dump
+from backtrail.records import Node, Trace
+from tests.sums import adds
+
+ODD = [float("nan"), float("inf"), "a\ud83d", b"\xff", object(), np.float32(0.5), Fraction(1, 3)]
+VALUES = st.recursive(
+    st.sampled_from([*ODD, None, 1, "x", {1}, 10**400, 1j]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["k", "\udc80", 1, None, (1, 2)]), inner, max_size=2)
+    ),
+    max_leaves=3,
+)
+FIELDS = [field.name for field in dataclasses.fields(Node) if field.name != "id"]
+
+
+@given(st.dictionaries(st.sampled_from(FIELDS), VALUES, min_size=1, max_size=4))
+def test_a_trace_reads_back_whatever_its_nodes_hold(fields):
+    sound = Node(1, 0, ("move",), score=0.5)
+    written = dump(TRACE, Trace("task", [Node(0, **fields), sound], [], [], 1))
+    assert TRACE.validate_json(written).nodes[1] == sound
+    json.loads(written, parse_constant=pytest.fail)
+
+
+def test_lone_surrogates_in_questions_ids_and_tags_lose_nothing(serve, cli):
+    def strict(asked):
+        asked.prompt.encode()
+        return adds(asked)
+
+    rows = [
+        {"id": f"q{odd}", "question": f"1 + 1? {odd}", "answer": "2", "topic": odd}
+        for odd in "\ud83d\udbff"
+    ]
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    server = serve(strict)
+    options = {"strategies": "zero-shot", "model": server.model, "cap": "tokens=99999"}
+    run = backtrail.run("qa", data="q.jsonl", settings={"exemplars": 0}, out="run", **options)
+    assert [episode.outcome for episode in run.episodes()] == ["correct"] * 2
+    for command in ("resume", "replay", "report", "export", "show"):
+        assert cli(command, "run").returncode == 0
+    assert run.spent.calls == len(server.requests) == 2
+
+
+def test_an_option_that_is_not_unicode_is_refused_before_any_call(serve):
+    with pytest.raises(backtrail.InputError, match="not valid Unicode"):
+        backtrail.run("game24", strategies="random", title="caf\udce9", limit=1, out="run")
+    assert not Path("run").exists()
