@@ -78,6 +78,8 @@ def status_of(error: BaseException) -> int | None:
         for holder in (cause, getattr(cause, "response", None)):
             if isinstance(status := getattr(holder, "status_code", None), int):
                 return status if status > 0 else 500  # Ollama has -1 for a failure in mid-reply.
+    if isinstance(code := getattr(error, "code", None), int) and 400 <= code < 600:  # Google's.
+        return code
     return next((code for kind, code in _STATUS_OF_CLASS.items() if isinstance(error, kind)), None)
 
 

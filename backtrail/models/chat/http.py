@@ -220,13 +220,10 @@ def _fault(status: int, error: Any, data: Any, headers: Mapping[str, str]) -> Se
 
 
 def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:
-    message, usage, ended = (
-        choice.get("message"),
-        data.get("usage") or {},
-        choice.get("finish_reason"),
-    )
-    if message is None and ended and "text" not in choice:  # Gemini leaves out what it withholds.
-        message, ended = {}, "incomplete" if ended == "stop" else ended
+    usage, ended = data.get("usage") or {}, choice.get("finish_reason")
+    if choice.get("message") is None and ended and "text" not in choice:  # Gemini withheld it.
+        choice["message"], ended = {}, "incomplete" if ended == "stop" else ended
+    message = choice["message"]
     thinking = message.get("reasoning_content") or message.get("reasoning")
     extras: dict[str, Any] = {"reasoning_content": thinking} if thinking else {}
     calls = [_as_openai_writes(call) for call in message.get("tool_calls") or ()]

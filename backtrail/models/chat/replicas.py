@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
 from langchain_core.messages import AIMessage
 
 from backtrail.models.base import TimedOut, TryAgain
-from backtrail.models.chat import dialects, faults
+from backtrail.models.chat import dialects, faults, llama_server
 from backtrail.models.chat.http import OPENAI, ChatEndpoint
 from backtrail.models.chat.model import ChatModel
 from backtrail.models.secrets import expanded_all
@@ -27,6 +27,8 @@ class Replica:
     sent: int = 0
     rest: float = 0.0
     rests_until: float = 0.0
+    before_thinking: dict[object, str | None] = field(default_factory=dict)
+    """What its template writes there, for each setting of `thinking`."""
 
     @property
     def available(self) -> bool:
@@ -73,6 +75,10 @@ class EndpointModel(ChatModel):
         replica.endpoint.keep_alive()
         replica.in_flight, replica.sent = replica.in_flight + 1, replica.sent + 1
         try:
+            if "continue_final_message" in body and llama_server.opens_thinking(
+                turns[-1]["content"]
+            ):
+                await _move_thinking(replica, turns, body, parameters.get("thinking"))
             message = await replica.endpoint.complete(turns, **body)
         except (aiohttp.ClientError, TimeoutError, faults.ServerError) as error:
             await self._diagnose(replica, error)
@@ -101,3 +107,15 @@ class EndpointModel(ChatModel):
     async def close(self) -> None:
         for replica in self._replicas:
             await replica.endpoint.aclose()
+
+
+async def _move_thinking(
+    replica: Replica, turns: list[dict[str, Any]], body: dict[str, Any], setting: object
+) -> None:
+    """Put the prefill's thinking into its own field, if this replica needs it there."""
+    known = replica.before_thinking
+    if setting not in known:
+        known[setting] = await llama_server.before_thinking(replica.endpoint, body)
+    if (before := known[setting]) is not None:
+        turns[-1], continued = llama_server.last_turn(turns[-1]["content"], before)
+        body["continue_final_message"] = continued

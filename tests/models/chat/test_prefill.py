@@ -1,6 +1,10 @@
 """Prefills, stop sequences and log-probabilities, as each kind of server gives them."""
 
+from types import SimpleNamespace
+
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from langchain_core.language_models import FakeListChatModel
 
 from backtrail import InputError
@@ -48,6 +52,38 @@ async def test_a_prefill_stands_once_in_the_reply(serve, prefill, script, thinki
     assert (reply.thinking, reply.text, reply.adapted) == (thinking, text, ())
     assert body["messages"][-1] == {"role": "assistant", "content": prefill}
     assert (body["continue_final_message"], body["add_generation_prompt"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("opener", "prefill", "prompt"),
+    [
+        ("<think>\n", "<think>\nWait", "<think>\nWait"),
+        ("<think>", "<think>\nWait", "<think>\nWait"),
+        ("<think>", "<think>Wait</think>", "<think>Wait</think>"),
+        ("<think>", "<think>Wait</think>It is", "<think>Wait</think>It is"),
+        ("", "<think>Wait", "<think>Wait"),
+    ],
+)
+async def test_llama_server_goes_on_inside_the_prefilled_thinking(opener, prefill, prompt):
+    prompts = []
+
+    async def llama_server(http):
+        body = await http.json()
+        last, field = body["messages"][-1], body["continue_final_message"]
+        in_content = field == "content" or (field is True and last["content"])
+        thinking = opener + last.get("reasoning_content", "") + "</think>" * bool(in_content)
+        filled = thinking * bool(opener) + last["content"]
+        if http.path == "/apply-template":
+            return web.json_response({"prompt": f"assistant: {filled}"})
+        prompts.append(filled)
+        return web.json_response({"choices": [{"message": {"content": f"{filled} 8"}}], **LLAMA})
+
+    async with RawTestServer(llama_server) as server:
+        (reply,) = await ask(
+            SimpleNamespace(url=str(server.make_url("/v1"))), request(prefill=prefill)
+        )
+    assert prompts == [prompt]
+    assert (reply.thinking + reply.text).count("Wait") == 1
 
 
 async def test_an_unknown_server_is_not_trusted_in_silence(serve):
