@@ -112,7 +112,10 @@ async def ascore(
     out: str | Path | None = None,
     **options: Unpack[keywords.ExperimentKeys],
 ) -> Run:
-    """Grade replies that were made elsewhere: JSON Lines of `id`, `output` and optionally `arm`."""
+    """Grade replies that were made elsewhere: JSON Lines of `id` and `output`.
+
+    A row may add `arm`, `reward` and `tokens`. Rows with one id and arm are a pool of samples.
+    """
     if folder := _path(out):
         check_vacant(folder)
     plan = Plan(*_experiment(target, options), offline=True)

@@ -10,6 +10,7 @@ from backtrail.records import Arm, Call, Episode, Manifest, Trace, Usage
 if TYPE_CHECKING:
     import networkx
 
+    from backtrail.reports.curve_report import Curves
     from backtrail.reports.report import Report
 
 
@@ -77,6 +78,17 @@ class Run:
         from backtrail.reports.report import Report
 
         return Report(self.path, **options)
+
+    def curves(self) -> "Curves":
+        """Accuracy at each number of samples, from the answers that the run already has.
+
+        Like a `Report`, the result has `data`, `show`, `render` and `plot`.
+        """
+        from backtrail.reports.curve_report import Curves
+        from backtrail.reports.curves.estimates import curves_of
+
+        with Journal(self.path) as journal:
+            return Curves(curves_of(journal))
 
     def __fspath__(self) -> str:
         return str(self.path)

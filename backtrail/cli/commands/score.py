@@ -10,7 +10,10 @@ def command(
     environment: shared.EnvironmentName,
     predictions: Annotated[
         Path,
-        typer.Option(metavar="FILE", help='JSON Lines of "id", "output" and optionally "arm".'),
+        typer.Option(
+            metavar="FILE",
+            help='JSON Lines of "id", "output" and optionally "arm", "reward" and "tokens".',
+        ),
     ],
     data: shared.Data = None,
     settings: shared.Settings = None,

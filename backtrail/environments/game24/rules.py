@@ -184,3 +184,10 @@ class GameKey(GuidingKey):
     def next_moves(self, state: State) -> Sequence[Move]:
         moves = self._game.moves(state) if self.viable(state) else ()
         return [move for move in moves if self.viable((*state, move))]
+
+    def solution(self) -> State | None:
+        """Every episode records one, so no move is tried after the first that works."""
+        state: State = ()
+        while self.viable(state) and (moves := self._game.moves(state)):
+            state = next(filter(self.viable, ((*state, move) for move in moves)))
+        return state or None

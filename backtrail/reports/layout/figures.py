@@ -25,8 +25,8 @@ from backtrail.support.safe import for_terminal
 
 COST_TITLES = {"tokens": "Tokens", "calls": "Calls", "usd": "Dollars"}
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Shapes serve grey print.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_SHAPES, _DASHES, _GREY = "osD^vPX<>", (":", "--", "-."), "#777777"
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+SHAPES, DASHES, GREY = "osD^vPX<>", (":", "--", "-."), "#777777"
 _MOST_PANELS = 12
 
 
@@ -68,14 +68,14 @@ def against_cost(figure: Figure, data: Findings, arms: list[ArmResult], cost: st
             across, up, where="post", color="#d0d0d0", lw=3, zorder=1
         )
     free = [arm for arm in arms if not arm.calls]
-    for arm, dashes in zip(free, itertools.cycle(_DASHES), strict=False):
-        colour = _COLOURS[4] if arm.oracle else _GREY
+    for arm, dashes in zip(free, itertools.cycle(DASHES), strict=False):
+        colour = COLOURS[4] if arm.oracle else GREY
         keys[label(arm)] = axes.axhline(arm.metrics[metric].mean, color=colour, ls=dashes, lw=0.9)
     unpriced = len(arms) - len(paying) - len(free)
     note = f" ({counted(unpriced, 'arm')} with no price left out)" if unpriced else ""
     axes.set(xlim=limits, xlabel=f"{COST_TITLES[cost]} per episode{note}")
     _score_axis(axes, data, "y")
-    _legend(figure, keys)
+    legend(figure, keys)
 
 
 def scores(figure: Figure, data: Findings, arms: list[ArmResult]) -> None:
@@ -84,7 +84,7 @@ def scores(figure: Figure, data: Findings, arms: list[ArmResult]) -> None:
     figure.set_figheight(min(60, 0.7 + pitch * len(arms)))
     for place, arm in enumerate(arms):
         found = arm.metrics[data.metric]
-        colour = {"control": _GREY, "oracle": _COLOURS[4]}.get(arm.kind, _COLOURS[0])
+        colour = {"control": GREY, "oracle": COLOURS[4]}.get(arm.kind, COLOURS[0])
         face = "white" if arm.oracle else colour
         bars = _error_bars([found])
         axes.errorbar(found.mean, place, xerr=bars, fmt="o", ms=5, lw=1.2, color=colour, mfc=face)
@@ -147,7 +147,7 @@ def breakdown(figure: Figure, data: Findings, arms: list[ArmResult]) -> None:
             axes.tick_params(labelbottom=False)
     for axes in grid[len(panels) :]:
         axes.remove()
-    _legend(figure, {name: keys[name] for name in series}, below=columns > 1)
+    legend(figure, {name: keys[name] for name in series}, below=columns > 1)
 
 
 def overlap(figure: Figure, data: Findings, arms: list[ArmResult]) -> None:
@@ -157,7 +157,7 @@ def overlap(figure: Figure, data: Findings, arms: list[ArmResult]) -> None:
         raise NothingToDraw("An overlap needs two arms that share problems: --overlap ARM ARM.")
     axes = figure.subplots()
     figure.set_figheight(1.3 + 0.55 * max(name.count("\n") + 1 for name in names))
-    colours = [_COLOURS[2], _COLOURS[0], _COLOURS[1], "#bbbbbb"]
+    colours = [COLOURS[2], COLOURS[0], COLOURS[1], "#bbbbbb"]
     bars = axes.barh(range(4), counts, 0.65, color=colours)
     axes.bar_label(bars, [f"{count:,} ({count / total:.1%})" for count in counts], padding=4)
     axes.set_yticks(range(4), names)
@@ -176,11 +176,11 @@ def _series(
     arm: ArmResult,
     joined: bool,
 ) -> Any:
-    colour = _GREY if arm.control else _COLOURS[place % len(_COLOURS)]
+    colour = GREY if arm.control else COLOURS[place % len(COLOURS)]
     means, hollow = [each.mean for each in found], arm.oracle or arm.control
     axes.errorbar(across, means, _error_bars(found), fmt="none", ecolor=colour, lw=0.9, alpha=0.5)
     dashes = "none" if not joined or len(found) == 1 else ":" if hollow else "-"
-    face, shape = "white" if hollow else colour, _SHAPES[place % len(_SHAPES)]
+    face, shape = "white" if hollow else colour, SHAPES[place % len(SHAPES)]
     return axes.plot(
         across, means, color=colour, ls=dashes, lw=1.2, marker=shape, ms=5, mfc=face, zorder=3
     )[0]
@@ -206,7 +206,7 @@ def _score_axis(axes: Axes, data: Findings, which: Any, *, titled: bool = True) 
         axis.set_label_text(for_terminal(data.metric.replace("_", " ")) + " (%)" * fraction)
 
 
-def _legend(figure: Figure, keys: dict[str, Any], *, below: bool = False) -> None:
+def legend(figure: Figure, keys: dict[str, Any], *, below: bool = False) -> None:
     """A short legend goes beside the plot. A long one goes below, and the figure grows."""
     longest = max(map(len, keys))
     if not below and len(keys) <= 14 and longest <= 30:

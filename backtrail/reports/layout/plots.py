@@ -2,8 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,13 @@ _STYLE: Any = {
 
 
 def save(data: Findings, figure: str, path: Path) -> None:
+    write(path, partial(draw, data, figure))
+
+
+def write(path: Path, drawing: Callable[[Figure], None]) -> None:
     if (format := path.suffix[1:].lower()) not in _METADATA:
         raise InputError(f"{path}: a plot's name must end in .svg, .png or .pdf.")
-    picture = _file(data, figure, format)
+    picture = _file(drawing, format)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(picture)
@@ -63,18 +68,22 @@ def pictures(data: Findings) -> Iterator[Picture]:
         wanted.append((replace(data, breakdowns=[each]), "breakdown", caption))
     for shown, figure, caption in wanted:
         try:
-            yield Picture(_file(shown, figure, "svg").decode(), f"{caption}, with 95% intervals.")
+            svg = _file(partial(draw, shown, figure), "svg").decode()
+            yield Picture(svg, f"{caption}, with 95% intervals.")
         except NothingToDraw:
             continue
 
 
-def drawn(data: Findings, kind: str) -> Figure:
+def blank() -> Figure:
+    return Figure((_WIDTH, 3.3), layout="constrained")
+
+
+def draw(data: Findings, kind: str, figure: Figure) -> None:
     if kind not in FIGURES:
         raise unknown("figure", kind, FIGURES)
     arms = [a for a in ranked(data.arms, data.metric) if data.metric in a.metrics]
     if not arms:
         raise NothingToDraw("No episode has a score, so there is nothing to plot.")
-    figure = Figure((_WIDTH, 3.3), layout="constrained")
     if kind in COSTS:
         figures.against_cost(figure, data, arms, kind)
     else:
@@ -82,12 +91,12 @@ def drawn(data: Findings, kind: str) -> Figure:
     if short := [arm.problems for arm in data.arms if arm.episodes < arm.planned]:
         note = f"Unfinished run: the first {counted(max(short), 'problem')}"
         figure.suptitle(note, x=0.01, ha="left", fontsize=8)
-    return figure
 
 
-def _file(data: Findings, kind: str, format: str) -> bytes:
+def _file(drawing: Callable[[Figure], None], format: str) -> bytes:
     out = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawn(data, kind).savefig(out, format=format, dpi=220, metadata=_METADATA[format])
+        drawing(figure := blank())
+        figure.savefig(out, format=format, dpi=220, metadata=_METADATA[format])
     return out.getvalue()

@@ -1,0 +1,1 @@
+"""Accuracy against samples, estimated from each arm's pool of answers."""
