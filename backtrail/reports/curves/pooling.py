@@ -87,7 +87,7 @@ def _in_episodes(journal: Journal, arm: Arm, traced: Iterator[tuple[Episode, Tra
         found.by_parts |= any(node.role == "vote" for node in trace.nodes)
     if cut:
         share = f"{cut:,} of its {counted(cut + len(found.pools), 'episode')}"
-        raise NoPool(f"a limit ended {share} early, so the replies decided how many there are")
+        raise NoPool(f"a limit ended {share} early")
     return found
 
 

@@ -74,6 +74,11 @@ def pictures(data: Findings) -> Iterator[Picture]:
             continue
 
 
+def drawn(data: Findings, kind: str) -> Figure:
+    draw(data, kind, figure := blank())
+    return figure
+
+
 def blank() -> Figure:
     return Figure((_WIDTH, 3.3), layout="constrained")
 

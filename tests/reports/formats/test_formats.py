@@ -134,7 +134,7 @@ def test_a_plot_is_the_same_each_time(cli, sweep, name, options, start):
 
 
 def test_a_budget_sweep_is_one_line_under_the_pareto_front(sweep):
-    plots.draw(findings(merge([sweep])), "tokens", figure := plots.blank())
+    figure = plots.drawn(findings(merge([sweep])), "tokens")
 
     (legend,) = figure.legends
     assert [text.get_text() for text in legend.texts] == [
