@@ -114,6 +114,14 @@ def described(error: Exception, timeout: float) -> str:
 
 def classify(error: Exception, said: str, model: str) -> Exception:
     """Turn a provider's error into one of ours. `said` is its message, without secrets."""
+    ours, status = _fault(error, said, model), status_of(error) or 0
+    if isinstance(ours, CallFailed):
+        # After a gateway's timeout, the model may still write its reply.
+        ours.refused = status >= 400 and status not in {408, 504, 524}
+    return ours
+
+
+def _fault(error: Exception, said: str, model: str) -> Exception:
     status, text, wait = status_of(error), complaint(error), _retry_after(error)
     said = f"{model} answered HTTP {status}: {said}" if status else f"{model}: {said}"
     # OpenRouter's 402 names a wait when it is only the requests in flight that cost too much.

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from backtrail.models import choices, tool_text
-from backtrail.models.base import CallFailed, Model, TryAgain
+from backtrail.models.base import Model, TryAgain
 from backtrail.models.chat import caps, context, dialects, endings, faults, logprobs, text, tools
 from backtrail.models.chat.parameters import Parameters
 from backtrail.models.chat.usage import counted
@@ -109,10 +109,6 @@ class ChatModel(Model):
                 except dialects.CannotSend as setting:
                     raise self.cannot_take(f"{setting} ({said})") from None
                 except Exception as ours:
-                    if isinstance(ours, CallFailed):
-                        # After a gateway's timeout, the model may still write its reply.
-                        status = faults.status_of(error) or 0
-                        ours.refused = status >= 400 and status not in {408, 504, 524}
                     raise ours from None  # The provider's own error may hold a key.
             else:
                 break

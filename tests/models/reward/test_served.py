@@ -148,8 +148,9 @@ async def test_a_chat_server_or_none_is_named_as_the_cause(serve):
 async def test_the_key_is_sent_and_never_shown(vllm, monkeypatch):
     monkeypatch.setenv("KEY", "sk-very-secret")
     server = vllm(lambda asked: error(500, f"No: {asked.headers['Authorization']}"))
-    with pytest.raises(TryAgain, match=r"No: Bearer \*\*\*$"):
+    with pytest.raises(TryAgain, match=r"No: Bearer \*\*\*$") as raised:
         await rewarded(server.model + ",api_key_env=KEY")
+    assert raised.value.refused  # So the run's cap counts no tokens for it.
 
 
 def test_calls_are_filed_by_server_and_step_token():
