@@ -50,6 +50,7 @@ class ExperimentKeys(Resumable, total=False):
     prompts: str | Path | None
     reuse: str | Path | Run | Sequence[str | Path | Run] | None
     match: Literal["tokens", "usd"] | None
+    until: Literal["settled"] | None
     edition: Literal[1, 2] | None
     title: str | None
     by: str | Sequence[str] | None

@@ -363,6 +363,8 @@ class Arm:
     """The defaults of its edition that are not options."""
     prices: dict[str, dict[str, Any] | None] = field(default_factory=dict)
     """Each role's dollars for a million tokens when the run began, or None if unknown."""
+    spared: int = 0
+    """Episodes that `until = "settled"` found it does not need. They are not in `planned`."""
 
 
 @dataclass(frozen=True, slots=True)

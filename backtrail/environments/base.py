@@ -23,6 +23,8 @@ class Environment(Options):
     """Worked examples, for the strategies that use them."""
     metrics: ClassVar[tuple[str, ...]] = ("correct",)
     """The names of the scores that its keys give. Arms are ranked by the first."""
+    plain_mean: ClassVar[bool] = True
+    """Whether the first is always from 0 to 1, and weighs all problems alike."""
     controls: ClassVar[Mapping[str, Callable[[Any, random.Random], State]]] = {}
     """Ways to answer a problem without a model. Each is a strategy of that name."""
     published: ClassVar[Mapping[str, Published]] = {}

@@ -48,11 +48,16 @@ class Difference:
         return math.ceil(count / unit) * unit
 
 
+def on_shared(a: Scores, b: Scores) -> tuple[Scores, Scores]:
+    if a.problems == b.problems:
+        return a, b
+    shared = set(a.problems) & set(b.problems)
+    return a.only(shared), b.only(shared)
+
+
 def compare(a: Scores, b: Scores) -> Difference | None:
     """A paired test and interval for `a` minus `b`. None if they share no problem."""
-    if a.problems != b.problems:
-        shared = set(a.problems) & set(b.problems)
-        a, b = a.only(shared), b.only(shared)
+    a, b = on_shared(a, b)
     if not (count := len(a)):
         return None
     difference, shares = a.mean - b.mean, (a.shares + b.shares) / 2

@@ -1,11 +1,14 @@
 """Run a stored run again on its recorded replies alone: to check it, or to grade it anew."""
 
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import structlog
+
 from backtrail.experiments import scoring
-from backtrail.experiments.execution import equal_compute
+from backtrail.experiments.execution import equal_compute, settling
 from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
@@ -18,6 +21,8 @@ from backtrail.models.door import NOT_RECORDED, Door
 from backtrail.records import Episode, Trace
 from backtrail.support.options import validated
 from backtrail.support.safe import well_formed
+
+log = structlog.get_logger()
 
 
 @dataclass
@@ -81,7 +86,11 @@ async def _play_again(
         if keep and episode.error != NOT_RECORDED:
             await keep(episode, trace, pending.position)
 
-    await runner.play_all(pending_episodes(arm_runners, runner.experiment.repeats), ended)
+    repeats = runner.experiment.repeats
+    stops = {arm.name: arm.planned // repeats for arm in journal.arms() if arm.spared}
+    waiting = pending_episodes(arm_runners, repeats)
+    needed = (p for p in waiting if p.position < stops.get(p.arm_runner.arm.name, math.inf))
+    await runner.play_all(needed, ended)
 
 
 def _read_again(journal: Journal, plan: Plan) -> Differences:
@@ -123,6 +132,8 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
         async with recording(out, plan, offline=True) as (recorder, door):
             runner, found = Runner(plan.experiment, door, extras.callbacks), Differences()
             await _play_again(journal, plan.arm_runners, runner, found, recorder.add_episode)
+            if experiment.until and not await settling.settle(plan, recorder):
+                log.warning(f"The comparison is not settled now. To go on: backtrail resume {out}")
             changed = {e.arm for e in (*found.unanswered, *(now for _, now in found.rerouted))}
             rivals = equal_compute.stored_rivals(plan, arms)
             found.unmatched = [r.arm.matches for r in rivals if r.arm.matches in changed]

@@ -10,7 +10,7 @@ from typing import Any
 
 import structlog
 
-from backtrail.experiments.execution import equal_compute
+from backtrail.experiments.execution import equal_compute, settling
 from backtrail.experiments.execution.failures import FailureWatch
 from backtrail.experiments.execution.progress import ProgressBar
 from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
@@ -151,10 +151,16 @@ async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
                 )
             progress = stack.enter_context(ProgressBar(door.cap, shown=extras.progress))
             again = journal.met_too_long()
-            await _play_missing(plan.arm_runners, runner, recorder, progress, again)
+
+            async def play(arms: Sequence[ArmRunner], positions: range | None = None) -> None:
+                await _play_missing(arms, runner, recorder, progress, again, positions)
+
+            if plan.experiment.until:
+                await settling.settle(plan, recorder, play)
+            else:
+                await play(plan.arm_runners)
             await _add_rivals(plan, runner, recorder)
-            rivals = equal_compute.stored_rivals(plan, journal.arms())
-            await _play_missing(rivals, runner, recorder, progress, again)
+            await play(equal_compute.stored_rivals(plan, journal.arms()))
         except CutOff as error:
             error.add_note(
                 f"To go on with a larger cap: backtrail resume {folder} --max-tokens N. "
@@ -199,11 +205,12 @@ async def _play_missing(
     recorder: Recorder,
     progress: ProgressBar,
     again: Collection[tuple[str, str, int]],
+    positions: range | None,
 ) -> None:
     failures = FailureWatch()
 
     def missing() -> Iterator[PendingEpisode]:
-        for pending in pending_episodes(arm_runners, runner.experiment.repeats):
+        for pending in pending_episodes(arm_runners, runner.experiment.repeats, positions):
             arm, problem, _ = name = pending.name
             outcome = recorder.journal.outcome(*name)
             if outcome is None and (reason := failures.starting(arm, problem)):
@@ -220,5 +227,6 @@ async def _play_missing(
         failures.ended(episode)
         progress.advance(episode)
 
-    progress.expect(sum(arm_runner.arm.planned for arm_runner in arm_runners))
+    if not positions or not positions.start:
+        progress.expect(sum(arm_runner.arm.planned for arm_runner in arm_runners))
     await runner.play_all(missing(), ended)

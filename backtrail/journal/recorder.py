@@ -187,6 +187,23 @@ class Recorder:
     async def add_arm(self, arm: Arm) -> None:
         await self._write([], _arm(arm))
 
+    async def replan(self, arms: Sequence[Arm], problems: int) -> None:
+        """Replace these arms' records, and forget their episodes past so many problems.
+
+        There are such episodes only if new grades stop an arm sooner. Their calls stay.
+        """
+        past = "SELECT arm, problem, repeat FROM episodes WHERE arm = ? AND position >= ?"
+        forget = [
+            f"DELETE FROM {table} WHERE (arm, problem, repeat) IN ({past})"
+            for table in ("traces", "episodes")
+        ]
+        update = "UPDATE arms SET record = ? WHERE name = ?"
+        await self._write(
+            [],
+            *((update, (_json(ARM, arm), arm.name)) for arm in arms),
+            *((statement, (arm.name, problems)) for statement in forget for arm in arms),
+        )
+
     async def add_episode(self, episode: Episode, trace: Trace, position: int) -> None:
         """`position` is the problem's place in the data."""
         pieces: list[texts.Piece] = []

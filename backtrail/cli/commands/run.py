@@ -54,6 +54,10 @@ def command(
         str | None,
         typer.Option(metavar="tokens|usd", help="Add self-consistency at each arm's spend."),
     ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="settled", help="Stop each arm once its comparison is decided."),
+    ] = None,
     edition: Annotated[
         int | None,
         typer.Option(metavar="N", help="1 has the prompts and defaults of the first release."),
@@ -82,6 +86,7 @@ def command(
         prompts=prompts,
         reuse=reuse,
         match=match,
+        until=until,
         edition=edition,
         cluster=cluster,
     )

@@ -33,6 +33,7 @@ class Linguistics(Environment):
     """Worked examples, for the strategies that use them. Each is a whole puzzle."""
 
     metrics = METRICS
+    plain_mean = False
     controls: ClassVar[Mapping[str, Any]] = {
         "copy-question": copy_question,
         "nearest-pair": nearest_pair,

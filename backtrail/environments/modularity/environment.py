@@ -46,6 +46,7 @@ class Modularity(Environment):
     """simple: a stage in the examples of staged-prompt places one node, and not a whole group."""
 
     metrics = METRICS
+    plain_mean = False
     controls: ClassVar[Mapping[str, Any]] = {
         "label-order": label_order,
         "greedy-merge": greedy_merge,

@@ -37,11 +37,12 @@ class PendingEpisode(NamedTuple):
         return self.arm_runner.arm.name, self.example.id, self.repeat
 
 
-def pending_episodes(arm_runners: Sequence[ArmRunner], repeats: int) -> Iterator[PendingEpisode]:
+def pending_episodes(
+    arm_runners: Sequence[ArmRunner], repeats: int, positions: range | None = None
+) -> Iterator[PendingEpisode]:
     """Problem by problem: prefix caches stay warm, and a run that stops early is still paired."""
-    for position in range(
-        max((len(arm_runner.dataset.examples) for arm_runner in arm_runners), default=0)
-    ):
+    problems = max((len(arm_runner.dataset.examples) for arm_runner in arm_runners), default=0)
+    for position in positions or range(problems):
         for repeat in range(repeats):
             for arm_runner in arm_runners:
                 if position < len(arm_runner.dataset.examples):

@@ -14,7 +14,7 @@ from typing import Any
 
 from backtrail.agents.prompts import Prompts
 from backtrail.environments.base import ENVIRONMENTS, Environment
-from backtrail.experiments.plan import python_data
+from backtrail.experiments.plan import contest, python_data
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.editions import edition
 from backtrail.experiments.plan.examples import Dataset, gather, locate
@@ -76,6 +76,8 @@ class Plan:
         self.datasets = [
             gather(e, self.data, experiment.limit, experiment.seed) for e, _ in environments
         ]
+        if experiment.until:
+            self.datasets = [contest.shuffled(each, experiment.seed) for each in self.datasets]
         labels = Counter(strategy.label for strategy in strategies)
         self.arm_runners: list[ArmRunner] = []
         for dataset, (_, differs) in zip(self.datasets, environments, strict=True):
@@ -85,6 +87,8 @@ class Plan:
         for name, count in Counter(p.arm.name for p in self.arm_runners).most_common(1):
             if count > 1:
                 raise InputError(f"Two arms are named {name!r}. Drop one, or give it name=...")
+        if experiment.until:
+            contest.check(experiment, self.datasets, [each.arm for each in self.arm_runners])
 
     def _add_arms(self, strategy: Strategy, dataset: Dataset, differs: str) -> None:
         choices = strategy.controller.roles().values()

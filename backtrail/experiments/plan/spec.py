@@ -85,6 +85,8 @@ class Experiment(Options):
     prompts: str | None = None
     reuse: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     match: Literal["tokens", "usd"] | None = None
+    until: Literal["settled"] | None = None
+    """Stop each arm once its comparison is decided."""
     cluster: str | None = Field(default=None, pattern=_CLUSTER)
     """`local:N`, or the address of a Dask scheduler."""
     title: str = ""

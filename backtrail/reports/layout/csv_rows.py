@@ -27,7 +27,7 @@ def csv_rows(data: Findings) -> Iterator[dict[str, object]]:
             "first_error": arm.first_error,
             "withheld": arm.withheld,
             "closing_answers": arm.closing_answers and arm.closing_answers.episodes,
-            "left_out": arm.left_out,
+            **{field: getattr(arm, field) for field in ("left_out", "sequential", "spared")},
         }
     for breakdown in data.breakdowns:
         for cell in breakdown.cells:

@@ -6,7 +6,7 @@ from backtrail.evaluators.paired import NEGLIGIBLE
 from backtrail.evaluators.statistics import MeanInterval
 from backtrail.reports.formats.blocks import Block, Column, Heading, Link, Paragraph, Row, Table
 from backtrail.reports.formats.prose import Scale, amount, dollars, p_value
-from backtrail.reports.layout import reasoning
+from backtrail.reports.layout import reasoning, settling
 from backtrail.reports.results.records import (
     ArmResult,
     Comparison,
@@ -20,6 +20,10 @@ _MOST_NAMED = 3
 _LONG_NAME = 36
 _MATCHED_RATIO = 1.25
 """Costs within this ratio count as equal. A whole number of samples can miss by more."""
+_ANY_STOP = (
+    "Tests and intervals allow for stopping at any time, so the intervals are wider than usual. "
+    "A gap that stopped an arm tends to look larger than it is."
+)
 
 
 def label(arm: ArmResult, name: str = "") -> str:
@@ -62,14 +66,18 @@ def verdicts(data: Findings) -> Iterator[Block]:
     if centre in arms and len(centre) > _LONG_NAME and len(arms) > 1:
         lead = "is the baseline" if data.baseline else "leads the rest" if said else "leads"
         said.append(f"{names[centre].split()[0]}, {label(arms[centre])}, {lead}.")
-    said += [*_against_the_rest(centre, arms, names, pairs, scale)] if centre in arms else []
+    if centre in arms:
+        said += _against_the_rest(centre, arms, names, pairs, scale, data.metric)
     said += [_at_equal_compute(pair, arms, names, scale) for pair in pairs if pair.spend]
-    if said:
+    stops = list(settling.stops(data, order, names))
+    if said or stops:
         yield Heading("Verdict")
-        yield from map(Paragraph, said)
+        yield from map(Paragraph, [*said, *stops])
         yield from (Paragraph(text, "warning") for text in reasoning.differences(order, pairs))
     if said and pairs:
         yield Paragraph("Tests are paired by problem and Holm-corrected, at the 5% level.", "quiet")
+    if (said or stops) and any(arm.sequential for arm in order):
+        yield Paragraph(_ANY_STOP, "quiet")
 
 
 def _no_verdict(arms: Sequence[ArmResult], names: dict[str, str]) -> Iterator[str]:
@@ -89,6 +97,7 @@ def _against_the_rest(
     names: dict[str, str],
     pairs: list[Comparison],
     scale: Scale,
+    metric: str,
 ) -> Iterator[str]:
     met = {(own := p.seen_from(centre)).b: own for p in pairs if centre in (p.a, p.b)}
     it = names[centre]
@@ -117,7 +126,12 @@ def _against_the_rest(
         shared = listed([f"{met[n].problems:,} with {names[n]}" for n in partly], _MOST_NAMED)
         yield f"{it} is compared only on the problems that it shares: {shared}."
     peers = [name for name, arm in arms.items() if arm.oracle == arms[centre].oracle]
-    if apart := [name for name in peers if name not in met and name != centre]:
+    apart = [name for name in peers if name not in met and name != centre]
+    # Only a metric that no sequential test fits leaves such an arm without an interval.
+    untested = any(a.sequential and a.metrics[metric].low is None for a in arms.values())
+    if apart and untested:
+        yield f"No test of {metric} allows for the stopping: it is no plain mean from 0 to 1."
+    elif apart:
         yield f"{it} shares no problem with {named(apart)}, so they are not compared."
 
 

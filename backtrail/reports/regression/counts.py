@@ -38,6 +38,8 @@ def from_runs(runs: Sequence[str | PathLike[str]]) -> tuple[list[Count], list[st
         notes.append("Simulated: a script stands in for a model.")
     if failed := sum(e.outcome == "failed" for entry in entries for e in entry.episodes):
         notes.append(f"Failed episodes count as wrong: {failed:,}.")
+    if any(entry.sequential for entry in entries):
+        notes.append("The run stopped on its scores. These tests do not allow for that.")
     tags = {tag for entry in entries for episode in entry.episodes for tag in episode.tags}
     for entry in entries:
         own, graded = settings_of(entry.arm), [e for e in entry.episodes if e.metrics]

@@ -53,7 +53,7 @@ def breakdown(entries: Sequence[ArmEpisodes], by: str, metrics: Sequence[str]) -
             raise InputError(f"--by {by} makes more than the limit of {MAX_GROUPS} groups.")
         row = name_without(entry.arm.name, own)
         for values in sorted(groups, key=lambda values: list(map(natural_key, values))):
-            scores = metric_scores(scores_of(groups[values], metrics))
+            scores = metric_scores(entry, scores_of(groups[values], metrics))
             cells.append(BreakdownCell(entry.arm.name, row, [*values], len(groups[values]), scores))
     taken = Counter((cell.row, *cell.values) for cell in cells)
     clashes = {row for (row, *_), count in taken.items() if count > 1}
@@ -80,7 +80,8 @@ def published(
             ]
             finished = [episode for episode in covered if episode.outcome not in UNFINISHED]
             ours, done = (
-                metric_scores(scores_of(e, [metric])).get(metric) for e in (covered, finished)
+                metric_scores(entry, scores_of(e, [metric])).get(metric)
+                for e in (covered, finished)
             )
             if ours:
                 found.append(replace(row, arm=entry.arm.name, ours=ours, finished=done))

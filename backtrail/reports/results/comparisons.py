@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
+from backtrail.evaluators import sequential
 from backtrail.evaluators.paired import NEGLIGIBLE, Difference, compare, holm
 from backtrail.evaluators.statistics import ALPHA, Scores
 from backtrail.reports.results.records import (
@@ -14,6 +15,8 @@ from backtrail.reports.results.summary import leader
 
 MAX_ALL_PAIRS = 40
 """With more arms, each is compared with the leader alone."""
+_STRICTER = 40
+"""A sequential test needs about as many problems as a plain one at a level this much stricter."""
 
 
 def comparisons(
@@ -27,11 +30,11 @@ def comparisons(
     for oracle in (False, True):
         peers = [arm for arm in arms if arm.oracle == oracle and metric in arm.metrics]
         pairs, skipped = _pairs(peers, metric, baseline)
-        results = [
-            (a, b, result)
-            for a, b in pairs
-            if (result := compare(scores[a.name][metric], scores[b.name][metric]))
-        ]
+        results = []
+        for a, b in pairs:
+            test = sequential.compare if a.sequential or b.sequential else compare
+            if result := test(scores[a.name][metric], scores[b.name][metric]):
+                results.append((a, b, result))
         family = len(results) + skipped
         adjusted = holm([result.p for *_, result in results], family)
         for (a, b, result), p_adjusted in zip(results, adjusted, strict=True):
@@ -69,6 +72,7 @@ def _comparison(
         verdict = "same"
     else:
         verdict = "too_few"
+    alpha = ALPHA / family / (_STRICTER if a.sequential or b.sequential else 1)
     matched = a.matches == b.name or b.matches == a.name
     return Comparison(
         a=a.name,
@@ -83,6 +87,6 @@ def _comparison(
         problems=shared,
         unshared=sum(arm.metrics[metric].problems - shared for arm in (a, b)),
         verdict=verdict,
-        needed=result.needed(ALPHA / family) if verdict == "too_few" else None,
+        needed=result.needed(alpha) if verdict == "too_few" else None,
         spend={"a": a.per_episode, "b": b.per_episode} if matched else None,
     )

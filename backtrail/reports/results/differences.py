@@ -19,8 +19,9 @@ def same_data(a: Manifest, b: Manifest) -> bool:
 
 
 def _changed_options(a: Manifest, b: Manifest) -> set[str]:
-    """Which of the options that choose a run's problems differ between the two runs."""
-    return {k for k in ("limit", "seed", "settings") if a.experiment.get(k) != b.experiment.get(k)}
+    """Which of the options that choose and order a run's problems differ between the two runs."""
+    keys = ("limit", "seed", "settings", "until")
+    return {k for k in keys if a.experiment.get(k) != b.experiment.get(k)}
 
 
 def changed_code(a: Manifest, b: Manifest) -> list[str]:
@@ -39,10 +40,10 @@ def differences(*sources: tuple[str, Manifest, list[Arm]]) -> Iterator[str]:
             f"The editions of {both} differ: {edition_of(a)} and {edition_of(b)}. "
             "So do their built-in prompts and defaults."
         )
-    changed = _changed_options(a, b)
+    sampled = set() < _changed_options(a, b) <= {"limit", "until"}
     if a.hashes.get("data") != b.hashes.get("data"):
         yield f"The data of {both} differ."
-    elif a.hashes.get("problems") != b.hashes.get("problems") and changed != {"limit"}:
+    elif a.hashes.get("problems") != b.hashes.get("problems") and not sampled:
         yield f"The data of {both} differ: their problems are not the same."
     if _prompts(a_arms) and _prompts(b_arms) and _prompts(a_arms) != _prompts(b_arms):
         yield f"The prompts of {both} differ."

@@ -15,7 +15,7 @@ from backtrail.reports.results.records import (
     MetricKind,
     ModelService,
 )
-from backtrail.reports.results.summary import pareto, ranked, scores_of, summarise
+from backtrail.reports.results.summary import pareto, ranked, saved, scores_of, summarise
 from backtrail.support.errors import unknown
 
 
@@ -68,6 +68,7 @@ def findings(
         spent=replace(merged.spent, usd=merged.spent.usd and round(merged.spent.usd, 9)),
         service=[_service(model, merged.service) for model in models],
         warnings=[*merged.warnings, *loss_warnings([arm for arm in arms if arm.withheld])],
+        saved=saved(arms),
     )
 
 

@@ -24,6 +24,10 @@ class ArmEpisodes:
     episodes: list[Episode]
     left_out: list[Episode] = field(default_factory=list)
     """Those of an unfinished run that lie past its complete prefix. They count in no figure."""
+    sequential: bool = False
+    """Its scores chose how many problems it ran, so its statistics must hold at any such stop."""
+    dropped: bool = False
+    """It was stopped while other arms of its run went on."""
 
 
 @dataclass
@@ -46,6 +50,7 @@ class _ArmInRun:
     arm: Arm
     episodes: list[Episode]
     left_out: list[Episode]
+    dropped: bool
 
 
 def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
@@ -89,8 +94,10 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
 def _parts(run: str, journal: Journal, arms: Sequence[Arm], *, marked: bool) -> Iterator[_ArmInRun]:
     """`marked` puts the environment in each id, so that equal ids are not taken for one problem."""
     prefix, mark = complete_prefix(journal, arms), journal.manifest.environment
+    least = min((arm.spared for arm in arms), default=0)
     for arm in arms:
-        part, counts = _ArmInRun(run, journal.manifest, arm, [], []), prefix.get(arm.name)
+        part = _ArmInRun(run, journal.manifest, arm, [], [], dropped=arm.spared > least)
+        counts = prefix.get(arm.name)
         for episode in journal.episodes(arm.name):
             own = part.episodes if counts is None or episode.problem in counts else part.left_out
             own.append(replace(episode, problem=f"{mark}/{episode.problem}") if marked else episode)
@@ -142,8 +149,10 @@ def _joinable(a: _ArmInRun, b: _ArmInRun) -> bool:
 
 def _joined(parts: list[_ArmInRun], warnings: list[str]) -> ArmEpisodes:
     """A run with another seed adds repeats. If two runs have an episode, the later counts."""
+    sequential = any(part.manifest.experiment.get("until") for part in parts)
+    dropped = all(part.dropped for part in parts)
     if len(parts) == 1:
-        return ArmEpisodes(parts[0].arm, parts[0].episodes, parts[0].left_out)
+        return ArmEpisodes(parts[0].arm, parts[0].episodes, parts[0].left_out, sequential, dropped)
     kept: dict[tuple[str, int, int], Episode] = {}
     disputed = 0
     for part in parts:
@@ -168,7 +177,9 @@ def _joined(parts: list[_ArmInRun], warnings: list[str]) -> ArmEpisodes:
     left_out = [episode for key, episode in later.items() if key not in kept]
     planned = max(len(episodes) + len(left_out), *(part.arm.planned for part in parts))
     fullest = next((part.arm for part in parts if part.arm.conventions), parts[0].arm)
-    return ArmEpisodes(replace(fullest, planned=planned), episodes, left_out)
+    spared = max(0, *(part.arm.planned + part.arm.spared - planned for part in parts))
+    arm = replace(fullest, planned=planned, spared=spared)
+    return ArmEpisodes(arm, episodes, left_out, sequential, dropped)
 
 
 def _key(part: _ArmInRun, episode: Episode) -> tuple[str, int, int]:

@@ -104,6 +104,11 @@ class ArmResult:
     """None if some of its episodes are of format 1, which did not mark them."""
     left_out: int
     """Episodes of an unfinished run that have ended, and lie past its complete prefix."""
+    sequential: bool
+    """It ran until settled, so its intervals and tests are those that hold at any stop."""
+    dropped: bool
+    spared: int
+    """Episodes that it did not need, for that reason."""
 
     @property
     def kind(self) -> str:
@@ -199,6 +204,16 @@ class MetricKind:
 
 
 @dataclass(frozen=True)
+class Saved:
+    """The episodes that settling spared, and an estimate of their cost. None if it is unknown."""
+
+    episodes: int
+    calls: int | None
+    tokens: int | None
+    usd: float | None
+
+
+@dataclass(frozen=True)
 class Findings:
     arms: list[ArmResult]
     comparisons: list[Comparison]
@@ -216,3 +231,4 @@ class Findings:
     spent: Usage
     service: list[ModelService]
     warnings: list[str]
+    saved: Saved | None

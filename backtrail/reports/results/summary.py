@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, fields
 
+from backtrail.evaluators import sequential
 from backtrail.evaluators.attribution import cause_of
+from backtrail.evaluators.losses import loss_of, replies_of
 from backtrail.evaluators.statistics import MeanInterval, Scores, mean_interval
 from backtrail.records import Episode, Usage
-from backtrail.reports.results.losses import loss_of, replies_of, withheld
+from backtrail.reports.results.losses import withheld
 from backtrail.reports.results.merge import ArmEpisodes
 from backtrail.reports.results.names import name_without
 from backtrail.reports.results.records import (
@@ -20,6 +22,7 @@ from backtrail.reports.results.records import (
     MetricScore,
     Revisions,
     RoleUsage,
+    Saved,
 )
 
 UNFINISHED = frozenset({"truncated", "too_long", "out_of_budget", "failed"})
@@ -30,8 +33,12 @@ def scores_of(episodes: Sequence[Episode], metrics: Iterable[str]) -> dict[str, 
     return {metric: found for metric in metrics if (found := Scores.of(episodes, metric))}
 
 
-def metric_scores(scores: Mapping[str, Scores]) -> dict[str, MetricScore]:
-    intervals = {name: mean_interval(values) for name, values in scores.items()}
+def _interval(entry: ArmEpisodes, scores: Scores) -> MeanInterval:
+    return sequential.mean_interval(scores) if entry.sequential else mean_interval(scores)
+
+
+def metric_scores(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> dict[str, MetricScore]:
+    intervals = {name: _interval(entry, values) for name, values in scores.items()}
     return {n: MetricScore(i.mean, i.low, i.high, len(scores[n])) for n, i in intervals.items()}
 
 
@@ -40,7 +47,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
     finished = [episode for episode in episodes if episode.outcome not in UNFINISHED]
     graded = [episode for episode in episodes if episode.outcome != "ungraded" and episode.metrics]
     failed = [episode for episode in episodes if episode.outcome == "failed"]
-    metrics = metric_scores(scores)
+    metrics = metric_scores(entry, scores)
     all_finished = len(finished) == len(episodes)
     by_role: dict[str, list[Usage]] = {}
     for episode in episodes:
@@ -77,10 +84,11 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         first_error=failed[0].error if failed else None,
         mistakes=_tally(episode.mistake for episode in episodes if episode.mistake),
         finished=Finished(
-            len(finished), metrics if all_finished else metric_scores(scores_of(finished, scores))
+            len(finished),
+            metrics if all_finished else metric_scores(entry, scores_of(finished, scores)),
         ),
-        any_candidate=_share(graded, "any_candidate"),
-        first_attempt=_share(graded, "first_attempt"),
+        any_candidate=_share(entry, graded, "any_candidate"),
+        first_attempt=_share(entry, graded, "first_attempt"),
         revisions=_revisions(graded),
         causes=_tally(filter(None, map(cause_of, graded))),
         judge=JudgeCounts(*(_sum(graded, field.name) for field in fields(JudgeCounts))),
@@ -93,7 +101,22 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         withheld=withheld(arm, len(episodes), lost, replies),
         closing_answers=_closing_answers(episodes),
         left_out=len(entry.left_out),
+        sequential=entry.sequential,
+        dropped=entry.dropped,
+        spared=arm.spared,
     )
+
+
+def saved(arms: Sequence[ArmResult]) -> Saved | None:
+    if not (stopped := [arm for arm in arms if arm.spared]):
+        return None
+
+    def cost(unit: str) -> float | None:
+        known = [a.spared * mean for a in stopped if (mean := a.per_episode[unit]) is not None]
+        return math.fsum(known) if len(known) == len(stopped) else None
+
+    calls, tokens = (None if n is None else round(n) for n in map(cost, ("calls", "tokens")))
+    return Saved(sum(arm.spared for arm in stopped), calls, tokens, cost("usd"))
 
 
 def _closing_answers(episodes: Sequence[Episode]) -> ClosingAnswers | None:
@@ -125,9 +148,9 @@ def _sum(episodes: Sequence[Episode], count: str) -> int:
     return sum(getattr(episode.diagnosis, count) for episode in episodes)
 
 
-def _share(episodes: Sequence[Episode], flag: str) -> MeanInterval | None:
+def _share(entry: ArmEpisodes, episodes: Sequence[Episode], flag: str) -> MeanInterval | None:
     scores = Scores.pooled((e.problem, float(getattr(e.diagnosis, flag)), 1.0) for e in episodes)
-    return mean_interval(scores) if scores else None
+    return _interval(entry, scores) if scores else None
 
 
 def _revisions(graded: Sequence[Episode]) -> Revisions:
@@ -138,12 +161,15 @@ def _revisions(graded: Sequence[Episode]) -> Revisions:
 
 
 def ranked(arms: Sequence[ArmResult], metric: str) -> list[ArmResult]:
-    """Real models, then simulated ones, then controls, each best first. Oracles come last."""
+    """Real models, then simulated ones, then controls, each best first. Oracles come last.
 
-    def place(arm: ArmResult) -> tuple[int, float]:
+    A dropped arm has its score from fewer problems, so it follows those that outlasted it.
+    """
+
+    def place(arm: ArmResult) -> tuple[int, int, float]:
         score = arm.metrics[metric].mean if metric in arm.metrics else -math.inf
         kind = ("", "simulated", "control", "oracle").index(arm.kind)
-        return kind, 0 if arm.oracle else -score
+        return kind, arm.spared * arm.dropped, 0 if arm.oracle else -score
 
     return sorted(arms, key=place)
 

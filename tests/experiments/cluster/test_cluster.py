@@ -19,6 +19,7 @@ from backtrail.environments.crosswords.world import invent_world
 from backtrail.experiments.cluster.parcel import Parcel
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import read_experiment
+from tests.experiments.execution.test_settling import arms, settled, skilled
 from tests.sums import SUMS, adds, run_sums
 
 pytestmark = pytest.mark.cluster
@@ -55,6 +56,14 @@ def test_a_local_cluster_gives_the_run_that_one_process_does(serve, cli):
     assert cli("run", *flags, "--out", "alone").returncode == 0
     assert cli("export", "spread").stdout == cli("export", "alone").stdout != ""
     assert cli("replay", "spread").returncode == 0
+
+
+def test_workers_stop_where_one_process_does(client, serve):
+    server = serve(skilled)
+    spread = settled(server, arms(a=1, b=0.6, c=0), cluster=client.scheduler.address)
+    assert len(server.requests) == 100
+    alone = settled(server, arms(a=1, b=0.6, c=0))
+    assert (spread.arms, spread.episodes()) == (alone.arms, alone.episodes())
 
 
 def test_workers_get_their_own_copies_of_the_data_and_the_code(client, serve, tmp_path):
