@@ -66,7 +66,7 @@ def sent(values: Floats) -> int:
 
 
 def main() -> None:
-    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 500
     pools = {p.stem: settling.read_pool(p) for p in sorted(Path(sys.argv[1]).glob("*.jsonl"))}
     whole = {name: chances(pool) for name, pool in pools.items()}
     ever = settling.chance_of_ever_differing(PROBLEMS)

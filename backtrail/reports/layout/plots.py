@@ -93,9 +93,17 @@ def draw(data: Findings, kind: str, figure: Figure) -> None:
         figures.against_cost(figure, data, arms, kind)
     else:
         _OTHERS[kind](figure, data, arms)
+    if notes := list(_notes(data)):
+        figure.suptitle(" ".join(notes), x=0.01, ha="left", fontsize=8)
+
+
+def _notes(data: Findings) -> Iterator[str]:
+    """What a figure must say of itself, since it may be shown without its report."""
     if short := [arm.problems for arm in data.arms if arm.episodes < arm.planned]:
-        note = f"Unfinished run: the first {counted(max(short), 'problem')}"
-        figure.suptitle(note, x=0.01, ha="left", fontsize=8)
+        yield f"Unfinished run: the first {counted(max(short), 'problem')}."
+    if any(arm.sequential for arm in data.arms):
+        fewer = "; dropped arms ran fewer problems" * any(arm.dropped for arm in data.arms)
+        yield f"Intervals allow for stopping early{fewer}."
 
 
 def _file(drawing: Callable[[Figure], None], format: str) -> bytes:

@@ -25,7 +25,7 @@ def stops(data: Findings, arms: Sequence[ArmResult], names: Mapping[str, str]) -
         elif ran < offered:
             yield f"Settled {after}."
         elif len({arm.sequential for arm in arms}) == 1:
-            yield f"The run did not stop early: it took all of its {counted(ran, 'problem')}."
+            yield f"The run took all of its {counted(ran, 'problem')}."
     if saved := data.saved:
         parts = [] if not saved.calls else [counted(saved.calls, "call")]
         parts += [counted(saved.tokens, "token")] if saved.tokens else []

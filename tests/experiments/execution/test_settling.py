@@ -107,7 +107,7 @@ def test_a_sorted_file_does_not_fool_it(serve):
     options = {"data": rows, "strategies": arms(a=1, b=0), "model": serve(script).model}
     run = backtrail.run("qa", until="settled", progress=False, **options)
     assert sizes(run) == {"a": 60, "b": 60} and run.report().data["saved"] is None
-    assert "Too few problems" in said(run.report()) and "did not stop early" in said(run.report())
+    assert "Too few problems" in said(run.report()) and "all of its 60" in said(run.report())
 
     sample = backtrail.run("qa", limit=20, reuse=run, progress=False, **options)
     assert {e.problem for e in sample.episodes()} == {e.problem for e in run.episodes("a")[:20]}

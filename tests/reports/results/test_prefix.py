@@ -46,7 +46,7 @@ def test_quick_successes_past_the_first_gap_count_in_no_figure():
         "up to the first missing episode. Left out, since quick episodes end first: 450 later"
     ) in said(report)
     figure = drawn(findings(merge([run])), "tokens")
-    assert figure.get_suptitle() == "Unfinished run: the first 20 problems"
+    assert figure.get_suptitle() == "Unfinished run: the first 20 problems."
 
 
 def test_a_problem_counts_once_all_its_repeats_have_ended():
