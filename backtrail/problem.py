@@ -248,11 +248,15 @@ class GuidingKey(Key):
 
     @abstractmethod
     def viable(self, state: State) -> bool:
-        """Whether the state is a right answer, or can still become one."""
+        """Whether the state is a right answer, or can become one with no move taken back."""
 
     @abstractmethod
     def next_moves(self, state: State) -> Sequence[Move]:
         """The moves that keep the state viable. Empty if it is complete, or not viable."""
+
+    def repairable(self, state: State) -> bool:
+        """Whether later moves may yet put right a state that is not viable."""
+        return False
 
     def solution(self) -> State | None:
         """The answer reached by always taking the first of `next_moves`."""

@@ -33,6 +33,13 @@ def outcome_of(chosen: Node, solved: bool | None, stop: Stop) -> Outcome:
     return "too_long" if stop == "too_long" else chosen.fault or "incomplete"
 
 
+def credit_ancestors(nodes: Sequence[Node]) -> None:
+    """A node leads to a right answer if one is below it, though a later move had to repair it."""
+    for node in reversed(nodes):
+        if node.viable and node.parent is not None and not nodes[node.parent].complete:
+            nodes[node.parent].viable = True
+
+
 def diagnose(
     trace: Trace, answers: Sequence[Answer | None], outcome: Outcome, stop: Stop
 ) -> Diagnosis:

@@ -45,8 +45,10 @@ class Run:
 
     def trace(self, episode: Episode) -> Trace:
         """The episode's tree, and the order in which it grew."""
+        from backtrail.reports.traces.trajectories import trace_of
+
         with Journal(self.path) as journal:
-            return journal.trace(episode.arm, episode.problem, episode.repeat)
+            return trace_of(journal, episode)
 
     def calls(self, episode: Episode) -> list[Call]:
         """The episode's requests and replies. A node's `calls` are positions in this list."""

@@ -255,7 +255,6 @@ class DivisionKey(GuidingKey):
         return Grade(solved, metrics, mistake="" if solved else "lower_modularity")
 
     def viable(self, state: State) -> bool:
-        """Any node can still move, so this asks for more: that none has to."""
         draft = self._division.draft(state)
         if draft.done or draft.extra:
             return self.grade(state).solved
@@ -263,6 +262,11 @@ class DivisionKey(GuidingKey):
             return modularity(self._division.edges, draft.group) >= self.best
         placed = numbered(draft.group, draft.group)
         return any(numbered(placed, reference) == placed for reference in self.references)
+
+    def repairable(self, state: State) -> bool:
+        """Until the end, any node can still move."""
+        draft = self._division.draft(state)
+        return not (draft.done or draft.extra)
 
     def next_moves(self, state: State) -> Sequence[Move]:
         moves = self._division.moves(state) if self.viable(state) else []

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.drawing import Pieces, changes, pieces
-from backtrail.evaluators.attribution import diagnose, outcome_of
+from backtrail.evaluators.attribution import credit_ancestors, diagnose, outcome_of
 from backtrail.models.base import CallFailed
 from backtrail.problem import Example, Grade, GuidingKey, Key, State
-from backtrail.records import Episode, Stop, Trace, Usage, Use
+from backtrail.records import Episode, Node, Stop, Trace, Usage, Use
 from backtrail.search.tree import ROOT, Tree
 from backtrail.support.seeds import digest
 
@@ -49,11 +49,11 @@ def grade(
         _draw(tree)
         for node in tree.nodes:
             node.ballot = ballot(tree, node.id) if node.role == "solver" else ""
-        if key and result:
-            _mark(tree, key, {tree.state(chosen): result})
+        repairable = _mark(tree, key, {tree.state(chosen): result}) if key and result else []
     except Exception as error:
         ending.stop, ending.error = "error", ending.error or explain(error)
         result, answers = Grade(False, dict.fromkeys(metrics, 0.0)), [None] * len(tree.nodes)
+        repairable = []
     outcome = outcome_of(tree[chosen], result.solved if result else None, ending.stop)
     result = result or Grade(False, {})
     episode = Episode(
@@ -73,6 +73,8 @@ def grade(
         diagnose(trace, answers, outcome, ending.stop),
         {role: dict(counts) for role, counts in ending.replies.items()},
     )
+    for node in repairable:  # The diagnosis counts it as a wrong turn, but it is no dead end.
+        node.viable = None
     return episode, trace
 
 
@@ -88,7 +90,8 @@ def _gold(example: Example) -> dict[str, str] | None:
     return None
 
 
-def _mark(tree: Tree, key: Key, grades: dict[State, Grade]) -> None:
+def _mark(tree: Tree, key: Key, grades: dict[State, Grade]) -> list[Node]:
+    """Set each node's `viable`, and return those that only need a repair."""
     tree[ROOT].viable = True
     for node in tree.nodes[1:]:
         state = tree.state(node.id)
@@ -98,6 +101,9 @@ def _mark(tree: Tree, key: Key, grades: dict[State, Grade]) -> None:
             node.viable = grades[state].solved
         elif isinstance(key, GuidingKey) and not node.fault:
             node.viable = key.viable(state)
+    credit_ancestors(tree.nodes)
+    astray = [node for node in tree.nodes if node.viable is False and not node.complete]
+    return [n for n in astray if isinstance(key, GuidingKey) and key.repairable(tree.state(n.id))]
 
 
 def _draw(tree: Tree) -> None:

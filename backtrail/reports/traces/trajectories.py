@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from pydantic_core import to_json
 
-from backtrail.evaluators.attribution import UNKNOWN, cause_of
+from backtrail.evaluators.attribution import UNKNOWN, cause_of, credit_ancestors
 from backtrail.journal.reader import Journal
 from backtrail.records import Call, Cause, Episode, Outcome, Trace
 from backtrail.reports.traces.rows import row
@@ -50,7 +50,9 @@ def call_record(call: Call) -> dict[str, Any]:
 
 
 def trace_of(journal: Journal, episode: Episode) -> Trace:
-    return journal.trace(episode.arm, episode.problem, episode.repeat)
+    trace = journal.trace(episode.arm, episode.problem, episode.repeat)
+    credit_ancestors(trace.nodes)  # The first release stored its traces without this.
+    return trace
 
 
 def stored_call(journal: Journal, key: str) -> Call:

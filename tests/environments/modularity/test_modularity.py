@@ -20,6 +20,7 @@ def division(graph):
 
 BARBELL = division(nx.relabel_nodes(nx.barbell_graph(3, 0), lambda node: node + 1))
 KEY = DivisionKey(BARBELL)
+REPAIRS = "greedy:proposer=listed,judge=rules,steps=none"
 LABELS = st.lists(st.integers(0, 4), min_size=9, max_size=9)
 GRAPHS = st.builds(nx.gnm_random_graph, st.just(9), st.integers(1, 30), st.integers(0, 999))
 
@@ -246,3 +247,19 @@ def test_ten_thousand_nodes_are_loaded_and_graded(tmp_path, cli):
     caves = [range(first, first + 10) for first in range(0, 10_000, 10)]
     metrics = json.loads(cli("export", "r").stdout)["metrics"]
     assert metrics["modularity"] == pytest.approx(nx.community.modularity(graph, caves))
+
+
+def test_a_state_that_later_moves_can_repair_is_no_dead_end():
+    run = backtrail.run("modularity", strategies=REPAIRS, limit=3, progress=False)
+    keys = {example.id: example.key for example in Modularity().generate(0, 3)}
+    repaired = 0
+    for episode in run.episodes():
+        trace = run.trace(episode)
+        assert all(node.complete for node in trace.nodes if node.viable is False)
+        if episode.outcome == "correct":
+            path = nx.shortest_path(run.tree(episode), 0, trace.chosen)
+            assert all(trace.nodes[node].viable for node in path)
+            repaired += not keys[episode.problem].viable(episode.moves[:15])
+        else:
+            assert episode.diagnosis.cause
+    assert repaired
