@@ -59,7 +59,9 @@ class ServedRewardModel(RewardModel):
         super().__init__(spec, address)
         self._endpoint, self._secrets = endpoint, secrets
         self._body = expanded_all(spec.body) if endpoint else {}
-        self._routes = (_BY_TOKEN,) if self.rewards_steps else _ROUTES
+        self._routes: Sequence[tuple[str, str | None]] = _ROUTES
+        if self.rewards_steps:
+            self._routes = (_BY_TOKEN,)
         self._version_read = False
 
     def input_bound(self, request: Request) -> int:
