@@ -260,8 +260,6 @@ class Trace:
     """Of the exception that failed the episode."""
     gold: dict[str, str] | None = None
     """One right answer, if the key gives any. It is added after the search."""
-    reward: float | None = None
-    """The score that came with a reply made elsewhere. It may be any real number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -317,6 +315,10 @@ class Episode:
     """Why it went wrong, and how often its judge erred."""
     replies: dict[str, dict[str, int]] = field(default_factory=dict)
     """For each role, how many of its replies were read, unparseable, truncated or repeated."""
+    reward: float | None = None
+    """The score that came with a reply made elsewhere. It may be any real number."""
+    ballot: str = ""
+    """For such a reply, a hash that it shares with those of its pool that vote with it."""
 
     @property
     def usage(self) -> Usage:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import backtrail
-from backtrail.journal.reader import Journal
 from benchmarks.report_speed import seconds
 
 MODELS = ("Qwen3-14B", "gpt-oss-20b")
@@ -65,8 +64,7 @@ def main() -> None:
     # The rewards are random numbers. They are there so that all four rules are timed.
     run = graded({MODELS[0]: pools / f"math500_{MODELS[0]}.jsonl"}, out / "math", rewards=True)
     start = time.process_time()
-    with Journal(run.path) as journal:
-        samples = sum(1 for _ in journal.traces(journal.episodes()))
+    samples = len(run.episodes())
     read = time.process_time()
     run.curves()
     done, command = time.process_time(), seconds("-m", "backtrail", "curve", run.path)

@@ -71,10 +71,10 @@ def _number(row: Row, name: str) -> float | None:
 
 
 def recorded_predictions(journal: Journal) -> Iterator[Prediction]:
-    for episode, trace in journal.traces(journal.episodes()):
+    for episode in journal.episodes():
         which = (episode.arm, episode.problem, episode.repeat)
         if call := journal.find(digest(*which)):
-            yield Prediction(*which, call.reply, trace.reward, bool(episode.roles))
+            yield Prediction(*which, call.reply, episode.reward, bool(episode.roles))
 
 
 def graded(
@@ -110,8 +110,9 @@ def _grade(
     except Exception as error:
         ending.stop, ending.error = "error", explain(error)
     episode, trace = grade(example, tree, ending, metrics)
-    trace.nodes[-1].ballot, trace.reward = vote, reward
-    return call, episode, trace
+    # No graph ran, which in any other episode is the mark of a closing answer.
+    diagnosis = replace(episode.diagnosis, closing_answer=False)
+    return call, replace(episode, diagnosis=diagnosis, reward=reward, ballot=vote), trace
 
 
 async def score(predictions: Sequence[Prediction], plan: Plan, out: Path) -> None:

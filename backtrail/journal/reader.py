@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -40,10 +40,6 @@ CREATE TABLE traces (
 MANIFEST, ARM, CALL = TypeAdapter(Manifest), TypeAdapter(Arm), TypeAdapter(Call)
 EPISODE, TRACE, ATTEMPT = TypeAdapter(Episode), TypeAdapter(Trace), TypeAdapter(Attempt)
 _MAX_TRACE_BYTES = 1 << 30
-
-
-def _unpacked(record: bytes) -> Trace:
-    return TRACE.validate_json(zlib.decompressobj().decompress(record, _MAX_TRACE_BYTES))
 
 
 class Journal:
@@ -121,19 +117,9 @@ class Journal:
         with self._reading():
             if (record := self._one(query, arm, problem, repeat)) is None:
                 raise InputError(f"{self.folder} has no episode of {arm!r} on {problem!r}.")
-            trace = _unpacked(record)
+            trace = TRACE.validate_json(zlib.decompressobj().decompress(record, _MAX_TRACE_BYTES))
             trace.task = read_text(self._db, trace.task)
             return trace
-
-    def traces(self, episodes: Iterable[Episode]) -> Iterator[tuple[Episode, Trace]]:
-        """Each episode with its trace. To save time, `task` is left unread."""
-        query = "SELECT record FROM traces WHERE arm = ? AND problem = ? AND repeat = ?"
-        with self._reading():
-            for episode in episodes:
-                record = self._one(query, episode.arm, episode.problem, episode.repeat)
-                if record is None:
-                    raise ValueError("a trace is missing")
-                yield episode, _unpacked(record)
 
     def find(self, key: str, request: Request | None = None) -> Call | None:
         """Pass `request` if you have it, to skip loading it from the database."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from backtrail.records import Episode, Node, Trace, Usage
+from backtrail.records import Episode, Node, Trace, Usage, total
 
 
 class Bill(NamedTuple):
@@ -17,12 +17,12 @@ class Bill(NamedTuple):
 
 def even_bills(episodes: Iterable[Episode], size: int) -> list[Bill]:
     """For samples that share no call."""
-    roles: dict[str, Usage] = {}
+    roles: dict[str, list[Usage]] = {}
     for episode in episodes:
         for role, usage in episode.roles.items():
-            roles[role] = roles[role] + usage if role in roles else usage
+            roles.setdefault(role, []).append(usage)
     shares = [k / size for k in range(1, size + 1)]
-    return [Bill(role, usage, shares) for role, usage in roles.items()]
+    return [Bill(role, total(usages), shares) for role, usages in roles.items()]
 
 
 def bills(

@@ -1,13 +1,13 @@
 """Which arms have pools of independent samples, and the samples in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 from backtrail.evaluators.pools import Sample
 from backtrail.journal.reader import Journal
-from backtrail.records import Arm, Episode, Node, Request, Trace
+from backtrail.records import Arm, Episode, Node, Request
 from backtrail.reports.curves import costs
 from backtrail.reports.curves.costs import Bill
 from backtrail.reports.words import counted
@@ -50,8 +50,7 @@ def pools_of(journal: Journal, arm: Arm, episodes: Sequence[Episode]) -> Pools:
         raise NoPool("it has one answer for each problem")
     if not (_writes(arm) or (sampled and arm.strategy == "self-consistency")):
         raise NoPool("its first answer is chosen, not sampled")
-    traced = journal.traces(episodes)
-    return _in_episodes(journal, arm, traced) if sampled else _across_repeats(arm, traced)
+    return _in_episodes(journal, arm, episodes) if sampled else _across_repeats(episodes)
 
 
 def _writes(arm: Arm) -> bool:
@@ -59,7 +58,7 @@ def _writes(arm: Arm) -> bool:
     return by_text or arm.strategy == PREDICTIONS
 
 
-def _in_episodes(journal: Journal, arm: Arm, traced: Iterator[tuple[Episode, Trace]]) -> Pools:
+def _in_episodes(journal: Journal, arm: Arm, episodes: Sequence[Episode]) -> Pools:
     """Each episode is a pool, so that its answers vote as they did in the run."""
 
     def tokens_of(key: str) -> int:
@@ -70,7 +69,8 @@ def _in_episodes(journal: Journal, arm: Arm, traced: Iterator[tuple[Episode, Tra
     # A limit on calls leaves a number of samples that is known before the first is drawn.
     counts = _writes(arm) and set(arm.budget) == {"calls"} and "judge" not in arm.models
     counts = counts and not arm.options.get("retries")
-    for episode, trace in traced:
+    for episode in episodes:
+        trace = journal.trace(arm.name, episode.problem, episode.repeat)
         size, nodes = arm.options["samples"], [n for n in trace.nodes if n.role == "solver"]
         if episode.outcome == "failed" or not nodes:
             nodes = []
@@ -79,7 +79,7 @@ def _in_episodes(journal: Journal, arm: Arm, traced: Iterator[tuple[Episode, Tra
         elif episode.stop != "finished" or len(nodes) < size:
             cut += 1
             continue
-        answers = [_sample(node, node.score) for node in nodes if node.complete]
+        answers = [_sample(node) for node in nodes if node.complete]
         samples = answers + [_NO_ANSWER] * (size - len(answers))
         bills = costs.bills(episode, trace, nodes, size, writes=_writes(arm), tokens_of=tokens_of)
         found.pools.append(Pool(episode.problem, samples, bills))
@@ -91,22 +91,22 @@ def _in_episodes(journal: Journal, arm: Arm, traced: Iterator[tuple[Episode, Tra
     return found
 
 
-def _across_repeats(arm: Arm, traced: Iterator[tuple[Episode, Trace]]) -> Pools:
+def _across_repeats(episodes: Sequence[Episode]) -> Pools:
     """Each episode is one sample. Only `score` compares answers across episodes."""
-    found = Pools(as_written=arm.strategy != PREDICTIONS)
-    for problem, repeats in groupby(traced, key=lambda pair: pair[0].problem):
-        samples, episodes = [], []
-        for episode, trace in repeats:
-            node = trace.nodes[trace.chosen]
-            answered = node.complete and episode.outcome != "failed"
-            score = node.score if trace.reward is None else trace.reward
-            samples.append(_sample(node, score) if answered else _NO_ANSWER)
-            episodes.append(episode)
-            found.as_written |= answered and not node.ballot
-        found.pools.append(Pool(problem, samples, costs.even_bills(episodes, len(samples))))
+    found = Pools(as_written=any(e.answer is not None and not e.ballot for e in episodes))
+    for problem, repeats in groupby(episodes, key=lambda episode: episode.problem):
+        own = list(repeats)
+        found.pools.append(Pool(problem, [*map(_final, own)], costs.even_bills(own, len(own))))
     return found
 
 
-def _sample(node: Node, score: float | None) -> Sample:
+def _sample(node: Node) -> Sample:
     """Format 1 kept no ballots, so there an answer votes with those of the same moves."""
-    return Sample(node.ballot or repr(node.moves), bool(node.viable), score)
+    return Sample(node.ballot or repr(node.moves), bool(node.viable), node.score)
+
+
+def _final(episode: Episode) -> Sample:
+    if episode.answer is None or episode.outcome == "failed":
+        return _NO_ANSWER
+    ballot = episode.ballot or repr(sorted(episode.answer.items()))
+    return Sample(ballot, episode.outcome == "correct", episode.reward)

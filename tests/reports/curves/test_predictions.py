@@ -54,6 +54,7 @@ def test_each_rule_picks_its_own_answer_and_a_regrade_keeps_rewards_and_tokens(c
     assert backtrail.regrade(run, out="again")[0].curves().data == printed
     assert cli("replay", run.path).returncode == 0
     assert run.report().data["arms"][0]["per_episode"]["tokens"] == 30
+    assert not any(episode.diagnosis.closing_answer for episode in run.episodes())
 
 
 def test_raw_rewards_rank_as_they_are_and_weigh_by_their_logistic():
@@ -169,7 +170,7 @@ def test_real_replies_and_rewards_agree_with_every_subset_and_with_their_source(
         }
 
     found = values(run)
-    ballots = {key: run.trace(e).nodes[-1].ballot for key, e in graded.items()}
+    ballots = {key: e.ballot for key, e in graded.items()}
     assert found == pytest.approx(means(lambda p, n: graded[p["id"], n].outcome == "correct"))
     # The source's labels miss nine right answers: 4:30 p.m. eight times, and 10,000 once.
     disputed = [
