@@ -5,16 +5,19 @@ from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
+from backtrail.reports.curves.pooling import SAMPLERS
 from backtrail.reports.formats import spreadsheet
 from backtrail.reports.formats.blocks import Block, Heading, Paragraph
 from backtrail.reports.formats.document import Document
 from backtrail.reports.layout.csv_rows import csv_rows
+from backtrail.reports.layout.paper import paper
 from backtrail.reports.layout.sections import View, sections
 from backtrail.reports.results.findings import findings
 from backtrail.reports.results.merge import merge
 from backtrail.support.errors import InputError
 
 _MORE = "For every metric, pair, revision and cost: backtrail report RUN --details"
+_CURVE = "For accuracy at every number of samples, from the whole pool: backtrail curve RUN"
 
 
 class Report(Document):
@@ -42,6 +45,7 @@ class Report(Document):
         self._findings = findings(merge(runs), keys, metric, baseline, overlap)
         self.data = asdict(self._findings)
         self._view = View(details, finished, overlap is not None)
+        self._tables = self._findings.breakdowns if by else []
         spent = any(arm.calls for arm in self._findings.arms)
         asked = "overlap" if overlap else "breakdown" if by else None
         self._figure = asked or ("tokens" if spent else "scores")
@@ -63,9 +67,13 @@ class Report(Document):
 
             view = replace(self._view, details=True)
             return sections(self._findings, view, plots.pictures(self._findings))
+        if format == "latex" and not (self._view.details or self._view.overlap):
+            return paper(self._findings, self._tables, finished=self._view.finished)
         blocks = list(sections(self._findings, self._view))
         if format == "table" and not self._view.details:
             blocks += [Heading(""), Paragraph(_MORE, "quiet")]
+            if any(arm.strategy in SAMPLERS for arm in self._findings.arms):
+                blocks.append(Paragraph(_CURVE, "quiet"))
         return blocks
 
     def _csv(self) -> str:

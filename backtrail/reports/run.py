@@ -70,10 +70,11 @@ class Run:
         return as_networkx(self.trace(episode))
 
     def rows(self) -> list[dict[str, Any]]:
-        """One flat row an episode, ready for a data frame."""
-        from backtrail.reports.traces.rows import flat_row
+        """One flat row an episode, for a data frame: question, gold, answer, arm and costs."""
+        from backtrail.reports.traces.rows import tidy_rows
 
-        return [flat_row(episode) for episode in self.episodes()]
+        with Journal(self.path) as journal:
+            return list(tidy_rows(journal))
 
     def report(self, **options: Any) -> "Report":
         """Compare the run's arms. `options` are the keywords of `Report`."""

@@ -1,12 +1,13 @@
 """Work out a run's curves from its journal."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from scipy.special import expit
 
 from backtrail.evaluators import pools as rules
+from backtrail.evaluators import sequential
 from backtrail.evaluators.pools import Chance, Sample
 from backtrail.evaluators.statistics import MeanInterval, Scores
 from backtrail.journal.reader import Journal
@@ -14,17 +15,21 @@ from backtrail.records import Arm, Episode, total
 from backtrail.reports.curves import notes
 from backtrail.reports.curves.pooling import PREDICTIONS, NoPool, Pool, pools_of
 from backtrail.reports.curves.records import Estimate, Point, PooledArm, Rule, RunCurves
+from backtrail.reports.curves.sweeps import with_sweeps_nested
 from backtrail.reports.results.prefix import complete_prefix
 from backtrail.support.seeds import seeded
 
 _SCORED: tuple[Rule, ...] = ("best", "weighted")
+Interval = Callable[[Scores], MeanInterval]
 
 
 def curves_of(journal: Journal) -> RunCurves:
     """Curves for each arm that has a pool of samples, and a point for every other arm."""
     prefix = complete_prefix(journal, arms := journal.arms())
-    found = RunCurves([], [], [], [], unfinished=bool(prefix))
-    said: list[tuple[str, str]] = []
+    found, said = RunCurves([], [], [], [], unfinished=bool(prefix)), list[tuple[str, str]]()
+    # The scores of such a run chose its number of problems.
+    stopped = bool(journal.manifest.experiment.get("until"))
+    interval = sequential.mean_interval if stopped else rules.interval
     for arm in arms:
         counts = prefix.get(arm.name)
         ran = [e for e in journal.episodes(arm.name) if counts is None or e.problem in counts]
@@ -35,27 +40,24 @@ def curves_of(journal: Journal) -> RunCurves:
         try:
             pooled = pools_of(journal, arm, episodes)
         except NoPool as reason:
-            found.points.append(_point(arm, episodes, str(reason)))
+            found.points.append(_point(arm, episodes, str(reason), interval))
             continue
         if pooled.by_parts:
-            found.points.append(_point(arm, episodes, "it votes on each part of an answer"))
-        found.curves.extend(_estimates(arm, pooled.pools))
-        found.pools.append(
-            PooledArm(arm.name, _kind(arm), len({e.problem for e in episodes}), None)
-        )
+            found.points.append(_point(arm, episodes, "it votes on each part", interval))
+        found.curves.extend(_estimates(arm, pooled.pools, interval))
+        found.pools.append(PooledArm(arm.name, _kind(arm), len({e.problem for e in episodes})))
         said += [(arm.name, note) for note in notes.on_pools(arm, pooled)]
-    found.pools[:] = _nested(found, {arm.name: arm for arm in arms})
-    found.notes.extend(notes.written(said, found))
-    return found
+    found = with_sweeps_nested(found, arms)
+    return replace(found, notes=list(notes.written(said, found, stopped=stopped)))
 
 
-def doubling(size: int) -> list[int]:
+def _doubling(size: int) -> list[int]:
     return [*(2**power for power in range((size - 1).bit_length())), size]
 
 
-def _estimates(arm: Arm, pools: Sequence[Pool]) -> Iterator[Estimate]:
+def _estimates(arm: Arm, pools: Sequence[Pool], interval: Interval) -> Iterator[Estimate]:
     """Every k has all the problems, so the smallest pool ends the curves."""
-    ks = doubling(min(len(pool.samples) for pool in pools))
+    ks = _doubling(min(len(pool.samples) for pool in pools))
     scores = [sample.score for pool in pools for sample in pool.samples if sample.ballot]
     scored = bool(scores) and None not in scores
     logits = notes.are_logits(scores)
@@ -63,7 +65,7 @@ def _estimates(arm: Arm, pools: Sequence[Pool]) -> Iterator[Estimate]:
         chances = [_chances(rule, pool, ks, place, logits) for place, pool in enumerate(pools)]
         for k, at_k in zip(ks, zip(*chances, strict=True), strict=True):
             pairs = list(zip(pools, at_k, strict=True))
-            found = _interval([(pool.problem, chance.value) for pool, chance in pairs])
+            found = interval(Scores.pooled((pool.problem, each.value, 1) for pool, each in pairs))
             error = math.sqrt(sum(chance.variance for chance in at_k)) / len(pools)
             cost = _cost(arm, pools, k, judged=rule in _SCORED)
             oracle = rule == "pass" or arm.oracle
@@ -100,8 +102,8 @@ def _cost(
     return tokens / len(pools), math.fsum(usd) / len(pools) if len(usd) == len(bills) else None
 
 
-def _point(arm: Arm, episodes: Sequence[Episode], reason: str) -> Point:
-    found = _interval([(e.problem, float(e.outcome == "correct")) for e in episodes])
+def _point(arm: Arm, episodes: Sequence[Episode], reason: str, interval: Interval) -> Point:
+    found = interval(Scores.pooled((e.problem, float(e.outcome == "correct"), 1) for e in episodes))
     spent, count = total(episode.usage for episode in episodes), len(episodes)
     calls = sum(used.calls for e in episodes for role, used in e.roles.items() if role != "judge")
     unknown = arm.strategy == PREDICTIONS and not spent.calls
@@ -114,34 +116,13 @@ def _point(arm: Arm, episodes: Sequence[Episode], reason: str) -> Point:
         found.high,
         1.0 if unknown else calls / count,
         None if unknown else spent.tokens / count,
-        None if unknown or spent.usd is None else spent.usd / count,
+        None
+        if unknown or spent.usd is None
+        else math.fsum(e.usage.usd or 0 for e in episodes) / count,
         reason,
     )
-
-
-def _interval(values: Sequence[tuple[str, float]]) -> MeanInterval:
-    return rules.interval(Scores.pooled((problem, value, 1.0) for problem, value in values))
 
 
 def _kind(arm: Arm) -> str:
     flags = {"oracle": arm.oracle, "control": arm.control, "simulated": arm.simulated}
     return next((kind for kind, flag in flags.items() if flag), "")
-
-
-def _nested(found: RunCurves, arms: dict[str, Arm]) -> list[PooledArm]:
-    """In a sweep of `samples`, each pool is the beginning of the largest."""
-    sizes = {estimate.arm: estimate.k for estimate in found.curves}
-
-    def essence(pool: PooledArm) -> object:
-        arm = arms[pool.arm]
-        if "samples" not in arm.options:
-            return arm.name
-        same = replace(arm, name="", matches="", budget={}, options=arm.options | {"samples": 0})
-        return same, pool.problems
-
-    nested = []
-    for pool in found.pools:
-        alike = [other.arm for other in found.pools if essence(other) == essence(pool)]
-        largest = max(alike, key=sizes.__getitem__)
-        nested.append(replace(pool, within=None if largest == pool.arm else largest))
-    return nested

@@ -38,6 +38,8 @@ def on_pools(arm: Arm, found: Pools) -> Iterator[str]:
         yield f"no best-of-k or weighted vote, as there is no score for {share}."
     elif are_logits(scores):
         yield "some rewards lie outside 0 to 1, so the weighted vote takes their logistic function."
+    if found.ungraded:
+        yield f"the grader failed on {counted(found.ungraded, 'answer')}, counted as wrong."
     if found.as_written:
         yield (
             "answers vote together only if they were read as the same text. Equal formulas that "
@@ -49,10 +51,12 @@ def on_pools(arm: Arm, found: Pools) -> Iterator[str]:
         yield "the temperature is 0, so the samples hardly differ."
 
 
-def written(said: Sequence[tuple[str, str]], found: RunCurves) -> Iterator[str]:
+def written(said: Sequence[tuple[str, str]], found: RunCurves, *, stopped: bool) -> Iterator[str]:
     """`said` has pairs of an arm and a note on it. Arms with the same note share it."""
     if found.unfinished:
         yield "The run is unfinished, so only the problems before its first missing episode count."
+    if stopped:
+        yield "The run used --until settled. The intervals allow for that, so they are wider."
     if not found.curves:
         yield (
             "No arm has a pool of samples. Run self-consistency or best-of-n, or a single prompt "

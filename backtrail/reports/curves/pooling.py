@@ -13,7 +13,7 @@ from backtrail.reports.curves.costs import Bill
 from backtrail.reports.words import counted
 
 PREDICTIONS = "predictions"
-_SAMPLERS = {"self-consistency", "best-of-n"}
+SAMPLERS = {"self-consistency", "best-of-n"}
 _PROMPTS = {"zero-shot", "few-shot", "cot", "least-to-most", "staged-prompt", "verify-all-prompt"}
 _NO_ANSWER = Sample("")
 
@@ -35,12 +35,14 @@ class Pools:
     """The journal does not say which of the differently written answers vote together."""
     by_parts: bool = False
     """The arm's own vote was on each part of an answer."""
+    ungraded: int = 0
+    """Answers on which the grader failed, though it graded the one that was chosen."""
 
 
 def pools_of(journal: Journal, arm: Arm, episodes: Sequence[Episode]) -> Pools:
     """Raises `NoPool` unless the answers are independent, and did not decide their own number."""
-    sampled = arm.options.get("samples", 1) > 1 if arm.strategy in _SAMPLERS else False
-    if arm.strategy not in {*_SAMPLERS, *_PROMPTS, PREDICTIONS}:
+    sampled = arm.options.get("samples", 1) > 1 if arm.strategy in SAMPLERS else False
+    if arm.strategy not in {*SAMPLERS, *_PROMPTS, PREDICTIONS}:
         raise NoPool(
             "it uses no model" if arm.control else "its answers are not independent samples"
         )
@@ -84,6 +86,7 @@ def _in_episodes(journal: Journal, arm: Arm, episodes: Sequence[Episode]) -> Poo
         bills = costs.bills(episode, trace, nodes, size, writes=_writes(arm), tokens_of=tokens_of)
         found.pools.append(Pool(episode.problem, samples, bills))
         found.as_written |= any(node.complete and not node.ballot for node in nodes)
+        found.ungraded += sum(node.complete and node.viable is None for node in nodes)
         found.by_parts |= any(node.role == "vote" for node in trace.nodes)
     if cut:
         share = f"{cut:,} of its {counted(cut + len(found.pools), 'episode')}"

@@ -39,7 +39,7 @@ class PooledArm:
     kind: str
     """`oracle`, `control` or `simulated`. Empty for the arm of a real model."""
     problems: int
-    within: str | None
+    within: str | None = None
     """An arm that is the same but for having more samples. Tables and figures show only that."""
 
 
@@ -59,6 +59,8 @@ class Point:
     usd: float | None
     reason: str
     """Why it is a point."""
+    within: str | None = None
+    """As for a `PooledArm`: a sweep's arm of one sample is the beginning of its largest."""
 
 
 @dataclass(frozen=True)

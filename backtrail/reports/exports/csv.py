@@ -4,8 +4,8 @@ from typing import BinaryIO
 
 from backtrail.journal.reader import Journal
 from backtrail.reports.formats.spreadsheet import from_rows
-from backtrail.reports.traces.rows import flat_row
+from backtrail.reports.traces.rows import tidy_rows
 
 
 def write(journal: Journal, out: BinaryIO) -> None:
-    out.write(from_rows(map(flat_row, journal.episodes())).encode())
+    out.write(from_rows(tidy_rows(journal)).encode())

@@ -1,5 +1,6 @@
 """A document as a LaTeX fragment. It needs the packages booktabs and graphicx."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from backtrail.reports.formats.blocks import Block, Heading, Paragraph, Table
@@ -25,7 +26,8 @@ _ESCAPES = str.maketrans(
     }
 )
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{"
-_WIDE = 90
+_INTERVAL = re.compile(r"([−\d.]+%?) (\([−\d.]+(?:–| to )[−\d.]+\))")
+_WIDE = 60
 """Characters. A wider table is shrunk to the line, if it has to be."""
 _ROWS = 40
 """A longer table is split, since a tabular cannot cross a page."""
@@ -37,7 +39,7 @@ def write(blocks: Iterable[Block]) -> str:
         if isinstance(block, Heading):
             parts.append(rf"\{'sub' * block.level}section*{{{_text(block.text)}}}")
         elif isinstance(block, Paragraph):
-            parts.append(rf"\noindent {_text(block.text)}")
+            parts.append(rf"\noindent{{\footnotesize\raggedright {_text(block.text)}\par}}")
         elif isinstance(block, Table):
             table = block.numbered().without_bars()
             for start in range(0, len(table.rows), _ROWS):
@@ -46,7 +48,16 @@ def write(blocks: Iterable[Block]) -> str:
 
 
 def _text(text: str) -> str:
-    return for_terminal(" ".join(text.split())).translate(_ESCAPES)
+    words = for_terminal(" ".join(text.split())).split("--")
+    # Two hyphens, as in a flag, would be joined into a dash.
+    return "-{}-".join(word.translate(_ESCAPES) for word in words)
+
+
+def _cell(text: str) -> str:
+    """A score's interval is set smaller, so that the scores stand out."""
+    if found := _INTERVAL.fullmatch(text):
+        return rf"{_text(found[1])} {{\scriptsize {_text(found[2])}}}"
+    return _text(text)
 
 
 def _table(table: Table) -> Iterator[str]:
@@ -64,5 +75,5 @@ def _table(table: Table) -> Iterator[str]:
             if row.group.strip():
                 yield rf"\multicolumn{{{len(row.cells)}}}{{l}}{{\emph{{{_text(row.group)}}}}} \\"
         group = row.group
-        yield " & ".join(_text(str(cell)) for cell in row.cells) + r" \\"
+        yield " & ".join(_cell(str(cell)) for cell in row.cells) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}" + "}" * wide, r"\end{center}")

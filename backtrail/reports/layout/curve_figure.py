@@ -45,20 +45,19 @@ def draw(figure: Figure, found: RunCurves, axis: str) -> None:
             elif curve:
                 keys.setdefault(names[arm], _curve(panels[place], curve, axis, number))
                 panels[place].set_title(RULE_TITLES[rule])
-    points = [point for point in found.points if _across(point, axis)]
-    levels = [point for point in found.points if point.tokens == 0 and not point.calls]
+    others = [point for point in found.points if not point.within]
+    points = [point for point in others if _across(point, axis)]
+    levels = [point for point in others if point.tokens == 0 and not point.calls]
     for axes in panels:
         keys |= _points(axes, points, levels, axis, len(arms) if len(arms) > 1 else len(rules))
-    title = _AXES[axis] + " (for points, calls without the judge's)" * (
-        axis == "samples" and bool(points)
-    )
-    if missing := len(names) - len(arms) + len(found.points) - len(points) - len(levels):
-        title += f" ({counted(missing, 'arm')} with no such cost left out)"
+    title = _AXES[axis] + " (calls, for a point)" * (axis == "samples" and bool(points))
+    if missing := len(names) - len(arms) + len(others) - len(points) - len(levels):
+        title += f"\n({counted(missing, 'arm')} with no such cost left out)"
     _scales(panels, axis, sorted({each.k for curve in curves.values() for each in curve}))
     for axes in panels[::2]:
         axes.set_ylabel("Problems solved (%)")
     for axes in panels[-2:]:
-        axes.set_xlabel(title, wrap=True)
+        axes.set_xlabel(title)
     if found.unfinished:
         first = counted(max(pool.problems for pool in found.pools), "problem")
         figure.suptitle(f"Unfinished run: the first {first}", x=0.01, ha="left", fontsize=8)

@@ -24,12 +24,13 @@ def blocks(found: RunCurves) -> Iterator[Block]:
             "problem. pass@k counts any right sample: it takes the gold, so it is no score.",
             "quiet",
         )
+    every: list[PooledArm | Point] = [*found.points, *found.pools]
     for pool in found.pools:
-        if smaller := [other.arm for other in found.pools if other.within == pool.arm]:
+        if smaller := [other.arm for other in every if other.within == pool.arm]:
             yield Paragraph(f"The pool of {pool.arm} stands for {listed(smaller, 3)}.", "quiet")
-    if found.points:
+    if points := [point for point in found.points if not point.within]:
         yield Heading("Other arms, as they were run")
-        yield _points(found.points)
+        yield _points(points)
     yield from (Paragraph(note, "warning") for note in found.notes)
 
 

@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from backtrail.reports.formats.blocks import Block, Column, Heading, Paragraph, Picture, Row, Table
-from backtrail.reports.formats.prose import NOTHING
 from backtrail.reports.layout import details
+from backtrail.reports.layout.pivot import pivot
 from backtrail.reports.layout.scoreboard import scoreboard
 from backtrail.reports.layout.verdicts import all_pairs, label, scale_of, verdicts
-from backtrail.reports.results.breakdowns import natural_key
 from backtrail.reports.results.records import (
     ArmResult,
-    Breakdown,
     Findings,
     PublishedScore,
 )
@@ -45,7 +43,8 @@ def sections(data: Findings, view: View, pictures: Iterable[Picture] = ()) -> It
     if view.details or (revealing and len(failing) <= _FEW_ARMS):
         yield from details.causes(failing)
     for breakdown in data.breakdowns:
-        yield from _breakdown(data, arms, breakdown, view)
+        yield Heading(f"{data.metric} by {listed(breakdown.by)}")
+        yield from pivot(data, arms, breakdown, intervals=view.details)
     if view.overlap or view.details:
         yield from details.overlap(data)
     yield from _published(data, arms)
@@ -76,34 +75,6 @@ def _subtitle(data: Findings) -> str:
         parts.append(f"{'' if even else 'up to '}{repeats} repeats")
     models = sorted({model for arm in arms for model in arm.models} - {"unknown"})
     return " · ".join([*parts, *([listed(models, 3, "more model")] if models else [])])
-
-
-def _breakdown(
-    data: Findings, arms: list[ArmResult], breakdown: Breakdown, view: View
-) -> Iterator[Block]:
-    """The values of the last `by` key are the columns. Those of the other keys are the rows."""
-    metric, scale, down = data.metric, scale_of(data), breakdown.by[:-1]
-    named = {arm.name: (place, arm) for place, arm in enumerate(arms)}
-    cells = sorted(breakdown.cells, key=lambda cell: named[cell.arm][0])
-    levels = sorted({cell.values[-1] for cell in cells}, key=natural_key)
-    lines: dict[tuple[str, ...], dict[str, str]] = {}
-    sizes: dict[str, set[int]] = {}
-    for cell in cells:
-        arm, found, level = named[cell.arm][1], cell.metrics.get(metric), cell.values[-1]
-        line = lines.setdefault((label(arm, cell.row), *cell.values[:-1]), {})
-        line[level] = scale.full(found) if view.details else scale.score(found)
-        sizes.setdefault(level, set()).add(found.problems if found else 0)
-    rows = [
-        Row(
-            [" · ".join(key[1:]) or key[0], *(line.get(v, NOTHING) for v in levels)],
-            key[0] if down else "",
-        )
-        for key, line in lines.items()
-    ]
-    counts = ["–".join(f"{n:,}" for n in sorted({min(sizes[v]), max(sizes[v])})) for v in levels]
-    yield Heading(f"{metric} by {listed(breakdown.by)}")
-    columns = [Column(" · ".join(down) or "Arm", "text"), *map(Column, levels)]
-    yield Table(columns, [*rows, Row(["Problems", *counts], " ")])
 
 
 def _conditions(figure: PublishedScore) -> list[str]:

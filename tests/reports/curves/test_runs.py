@@ -12,8 +12,9 @@ from aiohttp import web
 
 import backtrail
 from backtrail import Question
+from backtrail.evaluators.statistics import wilson
 from tests.reports.curves.test_predictions import notes, values
-from tests.sums import Sums, adds, run_sums
+from tests.sums import Sums, Total, adds, run_sums
 
 PRICED = "input_price=1,output_price=2"
 pytestmark = pytest.mark.slow
@@ -57,7 +58,7 @@ def test_a_shared_lead_in_and_verdict_are_paid_once_at_every_k(serve):
                 yield example
 
     server = serve(lambda asked: "sure" if "impossible" in asked.prompt else adds(asked))
-    arms = [f"best-of-n:samples={n},judge_by=choose,name=n{n}" for n in (2, 8)]
+    arms = [f"best-of-n:samples={n},judge_by=choose,name=n{n}" for n in (2, 8, 1)]
     run = backtrail.run(Primed(), strategies=arms, model=server.model, limit=1, progress=False)
 
     (small,), tokens = run.episodes("n2"), values(run, "tokens", "n8")
@@ -65,7 +66,7 @@ def test_a_shared_lead_in_and_verdict_are_paid_once_at_every_k(serve):
     assert tokens["best", 2] == pytest.approx(small.usage.tokens)
     assert tokens["best", 2] > 1.1 * tokens["best", 8] / 4
     assert [pool["within"] for pool in run.curves().data["pools"]] == ["n8", None]
-    assert "The pool of n8 stands for n2." in str(run.curves())
+    assert "The pool of n8 stands for n1 and n2." in str(run.curves())
 
 
 def test_answers_vote_as_the_problem_has_it(serve):
@@ -144,3 +145,34 @@ def test_a_run_of_format_1_has_curves_and_says_how_it_votes():
     assert values(run, "tokens", "best-of-n")["best", 5] == pytest.approx(episode.usage.tokens)
     assert values(run, arm="best-of-n")["best", 5] == (episode.outcome == "correct")
     assert "same text" in notes(run) and reasons(run)["random"] == "it uses no model"
+
+
+def test_the_intervals_of_a_run_until_settled_are_those_of_its_report(serve):
+    run = run_sums(serve(varied), ["cot", "self-consistency:samples=2"], limit=6, until="settled")
+    (point,), (cot, _) = run.curves().data["points"], run.report().data["arms"]
+    assert (point["low"], point["high"]) == tuple(
+        map(cot["metrics"]["correct"].get, ["low", "high"])
+    )
+    assert values(run, "low")["pass", 2] < wilson(values(run)["pass", 2], 6)[0]
+    assert "settled" in notes(run)
+
+
+def test_a_vote_by_parts_is_a_point_beside_the_curves_of_whole_answers(serve):
+    class Pair(Question):
+        vote = "parts"
+
+        def answer(self, state):
+            return dict(zip("ab", state[-1].split()[1:], strict=True)) if state else None
+
+        def compose(self, answer):
+            return (f"Answer: {answer['a']} {answer['b']}",)
+
+    class Pairs(Sums):
+        def generate(self, seed, count):
+            yield backtrail.Example("p", Pair("Two letters?"), Total("x x"))
+
+    said = iter(["x y", "x z", "y x", "z x"])
+    model, arm = serve(lambda asked: f"Answer: {next(said)}").model, "self-consistency:samples=4"
+    run = backtrail.run(Pairs(), strategies=arm, model=model, limit=1, progress=False)
+    assert [point["mean"] for point in run.curves().data["points"]] == [1]
+    assert values(run)["pass", 4] == 0 and "each part" in notes(run)
