@@ -1,3 +1,4 @@
+from .agents.judge import Verdict
 from .api import (
     adry_run,
     aregrade,
@@ -14,7 +15,6 @@ from .api import (
     score,
 )
 from .environments.base import Environment
-from .experiments.trial import Trial
 from .models.chat.http import ChatEndpoint
 from .problem import (
     Answer,
@@ -29,15 +29,17 @@ from .problem import (
     Question,
     State,
 )
-from .records import Arm, Call, Episode, Node, Trace, Usage
+from .records import Arm, Call, Episode, Node, Reply, Trace, Usage
 from .reports.regression.analysis import Analysis
 from .reports.report import Report
 from .reports.run import Run
-from .search.controller import Controller, Searching, Solving, Stepwise
+from .search.controller import Controller, Judging, Role, Searching, Solving, Stepwise
 from .search.flow import Graph, flow
 from .search.search import Search
 from .search.tree import ROOT
 from .support.errors import BacktrailError, InputError, RunHalted
+from .support.functions import Function
+from .trial import Step, Trial
 
 __version__: str
 __all__ = [
@@ -54,26 +56,32 @@ __all__ = [
     "Environment",
     "Episode",
     "Example",
+    "Function",
     "Grade",
     "Graph",
     "GuidingKey",
     "InputError",
+    "Judging",
     "Key",
     "Move",
     "Node",
     "Problem",
     "Question",
+    "Reply",
     "Report",
+    "Role",
     "Run",
     "RunHalted",
     "Search",
     "Searching",
     "Solving",
     "State",
+    "Step",
     "Stepwise",
     "Trace",
     "Trial",
     "Usage",
+    "Verdict",
     "adry_run",
     "aregrade",
     "areplay",

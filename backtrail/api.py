@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from langchain_core.language_models import BaseChatModel
 
 from backtrail import keywords
+from backtrail.agents.tools import is_tool
 from backtrail.datasets import generation
 from backtrail.environments.base import ENVIRONMENTS, Environment
 from backtrail.experiments import regrading, running, scoring
@@ -118,7 +119,7 @@ async def ascore(
     """
     if folder := _path(out):
         check_vacant(folder)
-    plan = Plan(*_experiment(target, options), offline=True)
+    plan = Plan(*_experiment(target, options))
     read = list(scoring.read_predictions(Path(predictions), plan))
     await scoring.score(read, plan, folder := folder or new_folder(plan.name))
     return Run(folder)
@@ -217,11 +218,14 @@ def _settings(settings: Mapping[str, Any], objects: dict[str, Any]) -> dict[str,
     """Functions go into `objects` under their setting's name, so a mended one can be passed."""
 
     def written(name: str, value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [written(f"{name}#{number}", item) for number, item in enumerate(value, 1)]
-        if callable(value):
+        several = isinstance(value, list | tuple)
+        # A list of tools is one value. Any other list is a sweep.
+        if is_tool(value) or (name == "tools" and several and all(map(is_tool, value))):
             objects[f"object:{name}"] = value
-        return f"object:{name}" if callable(value) else value
+            return f"object:{name}"
+        if several:
+            return [written(f"{name}#{number}", item) for number, item in enumerate(value, 1)]
+        return value
 
     return {name: written(name, value) for name, value in settings.items()}
 

@@ -39,6 +39,7 @@ class Objects(Models, total=False):
 
 class Resumable(Objects, Connection, total=False):
     cluster: str | None
+    time_limit: float | None
 
 
 class ExperimentKeys(Resumable, total=False):
@@ -83,3 +84,13 @@ class ForRegrade(Objects):
 
 class ForGenerate(Models, Connection):
     pass
+
+
+class ForTrial(TypedDict, total=False):
+    models: Mapping[str, Model] | None
+    settings: dict[str, Any] | None
+    base_url: str | Sequence[str] | None
+    prompts: str | Path | None
+    edition: Literal[1, 2] | None
+    concurrency: int | None
+    time_limit: float | None

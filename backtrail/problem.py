@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from backtrail.drawing import Drawing
 from backtrail.support.replies import final_answer, folded, mentioned, plain
+from backtrail.support.tool_calls import ToolCall
 
 Move = str
 """One step of a solution, as text, such as "4 + 8 = 12"."""
@@ -119,8 +120,32 @@ class Problem(ABC):
         return [claim for claim in self.claims(state) or () if claim.text not in earlier]
 
     def verify(self, state: State) -> Check:
-        """Check a state, complete or not, by the rules alone. This is `judge=rules`."""
+        """Check a state, complete or not, by the rules alone. This is `judge=rules`.
+
+        Yours may be async. It runs off the event loop, and its result is recorded.
+        """
         return Check("unknown")
+
+    # Tools. With any, a move is a tool call or the final answer.
+    tools: Sequence[Any] = ()
+    """Plain functions or LangChain tools, sync or async. They may see public data only."""
+    max_tool_calls: int = 10
+    """The most tool calls on the way to one answer."""
+    replayable: bool = True
+    """Whether `reset` and the same calls always give the same world. If not, none may branch."""
+
+    def reset(self) -> Sequence[Any]:
+        """For tools that have state: the same tools on a new world, made from a fixed seed."""
+        return self.tools
+
+    def tool_moves(
+        self, observed: Sequence[tuple[ToolCall, str]]
+    ) -> Sequence[ToolCall | str] | None:
+        """The moves after these calls and observations, or None if they cannot be listed.
+
+        A call is a pair of name and arguments, and an answer is a reply such as "Answer: Paris".
+        """
+        return None
 
     # For voting, and for practising on `training`.
     def same_answer(self, first: Answer, second: Answer) -> bool:
@@ -236,7 +261,10 @@ class Key(ABC):
 
     @abstractmethod
     def grade(self, state: State) -> Grade:
-        """Grade any state, complete or not. An episode without an answer gives the empty one."""
+        """Grade any state, complete or not. An episode without an answer gives the empty one.
+
+        Yours may be async. It runs off the event loop, and its result is recorded.
+        """
 
     def solution(self) -> State | None:
         """One right answer, to show as a worked example."""
@@ -297,9 +325,9 @@ class Worked:
 
     problem: Problem
     solution: State
-    detour: Sequence[tuple[State, Check]] = ()
+    detour: Callable[[], Sequence[tuple[State, Check]]] = tuple
     """States off the solution's path, in the order that a stage-by-stage search meets them."""
-    rejected: tuple[State, Check] | None = None
-    """A complete answer that fails."""
+    rejected: Callable[[], tuple[State, Check] | None] = lambda: None
+    """A complete answer that fails. Both are found on demand, since a verifier may be slow."""
     stages: Callable[[], Sequence[Stage]] = tuple
     """The environment's own stages, made on demand. Without any, each move is a stage."""

@@ -188,6 +188,14 @@ class Usage:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A number of `calls` to the user's own code, and the `seconds` that they took."""
+
+    calls: int = 0
+    seconds: float = field(default=0.0, compare=False)
+
+
 def total(usages: Iterable[Usage]) -> Usage:
     return sum(usages, Usage())
 
@@ -208,8 +216,11 @@ class Node:
     """Why the reply that should have made this node gave no state."""
     prior: float | None = None
     """The proposer's confidence."""
-    verdict: Literal["", "sound", "broken", "unknown"] = ""
-    """The judge's, with its `score` from 0 to 1 and its `feedback`. Empty until it is judged."""
+    verdict: Literal["", "sound", "broken", "unknown", "scored"] = ""
+    """The judge's, with its `score` from 0 to 1 and its `feedback`. Empty until it is judged.
+
+    `scored` means that the judge gave only a score, which ranks the node and never rejects it.
+    """
     score: float | None = None
     feedback: str = ""
     claims: dict[str, float | None] = field(default_factory=dict)
@@ -319,6 +330,12 @@ class Episode:
     """The score that came with a reply made elsewhere. It may be any real number."""
     ballot: str = ""
     """For such a reply, a hash that it shares with those of its pool that vote with it."""
+    functions: dict[str, Work] = field(default_factory=dict)
+    """The calls to tools, as `tool`, and to the user's own judge or verifier, as `judge`."""
+    grading: Usage = Usage()
+    """What a model that graded it cost. That is no part of the arm's cost."""
+    unmetered: bool = False
+    """It answered with no metered call and is no control, so its real cost is unknown."""
 
     @property
     def usage(self) -> Usage:
@@ -367,6 +384,8 @@ class Arm:
     """Each role's dollars for a million tokens when the run began, or None if unknown."""
     spared: int = 0
     """Episodes that `until = "settled"` found it does not need. They are not in `planned`."""
+    warnings: list[str] = field(default_factory=list)
+    """What a reader must know of how it was set up, as sentences to follow its name and a colon."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,11 +26,16 @@ from backtrail.search.controller import CONTROLLERS
 
 SAMPLES = Path(__file__).parent / "samples"
 DRAWING = ["Cell", "Edge", "Graph", "Table", "Vertex"]
+STATED = """graph refusal run roles most_steps invites_reasoning wording is_control uses_tools
+    may_branch"""
 ONLY = {
     "Search": """solve expand draw evaluate ask state answer score parent children path ranked vote
-        prune backtrack select until_stopped""",
+        prune backtrack select until_stopped
+        chat prompt read place model tools fill compare check accepted refuted sift text solution
+        answers can_grow tally vote_by_parts keep_back practice""",
     "ChatEndpoint": "",
-    **dict.fromkeys(["Controller", "Solving", "Searching", "Stepwise"], "graph refusal"),
+    **dict.fromkeys(["Controller", "Judging"], STATED),
+    **dict.fromkeys(["Solving", "Searching", "Stepwise"], f"{STATED} default_temperature"),
     "Environment": "load generate records oracle",
 }
 """These classes have further members for our own use. Only those in the docs are public."""
@@ -77,6 +82,8 @@ def members(name, kind):
         yield from (f"{name}.{f.name} (field {n})" for n, f in enumerate(dataclasses.fields(kind)))
     elif inspect.isfunction(kind.__init__) and kind is not backtrail.Search:
         yield from parameters(name, kind.__init__)
+    if kind is backtrail.Search:
+        yield from (f"{name}.{attribute}" for attribute in ("problem", "rng", "stop"))
     ours = [base for base in kind.__mro__ if base.__module__.startswith("backtrail")]
     every = {member for base in ours for member in vars(base) if not member.startswith("_")}
     for member in ONLY.get(kind.__name__, " ".join(every)).split():

@@ -4,22 +4,28 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from backtrail.agents.conventions import Conventions
 from backtrail.models.base import Model
 from backtrail.models.budget import Budget
 from backtrail.models.door import Door
 from backtrail.models.spec import Sampling
-from backtrail.records import Call, Message, Reply, Request, Stop, Usage, Use, total
+from backtrail.records import Call, Message, Reply, Request, Stop, Usage, Use, Work, total
 from backtrail.support.seeds import digest
+from backtrail.support.tool_calls import ToolCall
 
+T = TypeVar("T")
 _REQUEST_FIELDS = attrgetter(
     "messages", "kind", "options", "max_tokens", "temperature", "top_p", "reasoning_effort"
 )
 """What a call's seed and key derive from. Changing it would orphan every recorded call."""
-_OPTIONAL_FIELDS = ("thinking", "thinking_budget", "schema")
+_OPTIONAL_FIELDS = (
+    *("thinking", "thinking_budget", "schema"),
+    *("prefill", "logprobs", "stop", "tools", "tool_choice"),
+)
 """These join them only when set, so that the keys of calls without them stand."""
 
 
@@ -73,17 +79,31 @@ class Response(NamedTuple):
     """Positions in the episode's `uses`."""
 
 
+Pending = list["asyncio.Future[Call]"]
+
+
 class Caller:
     def __init__(self, door: Door, budget: Budget, seed: str) -> None:
         self.budget = budget
         self.uses: list[Use] = []
         self.charged: dict[str, Usage] = {}
         self.replies: dict[str, Counter[str]] = {}
+        self.functions: dict[str, Work] = {}
+        self.fault: BaseException | None = None
+        """The first call that failed. It fails the episode, even if the controller caught it."""
         self.kept_back = Usage()
         """A part of the budget that is held for the final answer."""
         self.watch: Callable[[RoleModel, Request, Awaitable[Call]], Awaitable[Call]] | None = None
         """Awaits each call on the episode's behalf, so that it can report its start and its end."""
+        self.watch_tool: Callable[[ToolCall, Awaitable[Call]], Awaitable[Call]] | None = None
         self._door, self._seed = door, seed
+        self._reserved: list[Usage] = []
+        """By each group of calls in flight."""
+        self._tool_calls = 0
+        self._last: asyncio.Future[None] | None = None
+        """Done once the latest group of calls is settled."""
+        self._abandoned: list[tuple[Pending, Callable[[], Any]]] = []
+        self._closed = False
         self._draws: Counter[str] = Counter()
         self._latest: tuple[Request | None, str] = None, ""
         self._needs_room: set[str] = set()
@@ -92,7 +112,14 @@ class Caller:
         return role_model.model.reservation(request) if self.budget.counts_tokens else Usage(1)
 
     def affords(self, usage: Usage) -> bool:
-        return self.budget.allows(total(self.charged.values()) + self.kept_back + usage)
+        return self.budget.allows(
+            total([*self.charged.values(), *self._reserved, self.kept_back, usage])
+        )
+
+    @property
+    def tool_calls_left(self) -> int | None:
+        limit = self.budget.tool_calls
+        return 0 if self._closed else None if limit is None else limit - self._tool_calls
 
     def count(self, role_model: RoleModel, fault: str) -> None:
         """Count a reply by what came of it. Raises `CutOff` if the run's cap is plainly too low."""
@@ -138,46 +165,108 @@ class Caller:
         """
         done = 0
         while done < len(requests):
-            admitted = self._admit(role_model, requests[done:])
-            calls: list[Awaitable[Call]] = [self._call(role_model.model, each) for each in admitted]
+            admitted, reserved = self._admit(role_model, requests[done:])
+            if not admitted:
+                if self._closed or self._last is None or self._last.done():
+                    raise Stopped("budget")
+                await asyncio.wait([self._last])  # Calls usually cost less than they reserve.
+                continue
+            pending = [self._call(role_model.model, request) for request in admitted]
             if self.watch:
-                calls = [
-                    self.watch(role_model, *pair) for pair in zip(admitted, calls, strict=True)
-                ]
-            results = await asyncio.gather(*calls, return_exceptions=True)
-            settled = [
-                Response(position, call.reply, (self._settle(role_model, call),))
-                for position, call in enumerate(results, done)
-                if isinstance(call, Call)
-            ]
-            for response in settled:
+                watched = map(partial(self.watch, role_model), admitted, pending)
+                pending = list(map(asyncio.ensure_future, watched))
+            self._reserved.append(reserved)
+            settle = partial(self._settle_all, role_model, pending, reserved, done)
+            for response in await self._in_turn(pending, settle):
                 if response.reply.finish != "too_long":
                     yield response
-            for result in results:
-                if isinstance(result, BaseException):
-                    raise result
-                if result.reply.finish == "too_long":
-                    raise Stopped("too_long", result.reply.text)
+            for call in pending:
+                if call.result().reply.finish == "too_long":
+                    raise Stopped("too_long", call.result().reply.text)
             done += len(admitted)
 
-    def _admit(self, role_model: RoleModel, requests: Sequence[Request]) -> Sequence[Request]:
-        if self.budget.calls is None and not self.budget.counts_tokens:
-            return requests
+    async def await_effects(
+        self, role: str, pending: Pending, *, listed: bool = True, watched: Sequence[ToolCall] = ()
+    ) -> list[tuple[Call, tuple[int, ...]]]:
+        """Count and time calls to the user's code. Those `listed` get a position in `uses`."""
+        if watched and self.watch_tool:
+            pending = list(map(asyncio.ensure_future, map(self.watch_tool, watched, pending)))
+        self._tool_calls += len(pending) * (role == "tool")
+
+        def settle() -> list[tuple[Call, tuple[int, ...]]]:
+            settled = []
+            for _, call in self._succeeded(pending):
+                work = self.functions.get(role, Work())
+                self.functions[role] = Work(work.calls + 1, work.seconds + call.seconds)
+                self.uses += [Use(call.key, role)] * listed
+                settled.append((call, (len(self.uses) - 1,) * listed))
+            return settled
+
+        settled = await self._in_turn(pending, settle) if pending else []
+        for call in pending:
+            call.result()
+        return settled
+
+    async def close(self) -> None:
+        """Admit no more, and charge the calls that the controller started and did not await."""
+        self._closed = True
+        if self._last and not self._last.done():
+            await asyncio.wait([self._last])
+        for pending, settle in self._abandoned:
+            await asyncio.wait(pending)
+            settle()
+        self._abandoned.clear()
+
+    async def _in_turn(self, pending: Pending, settle: Callable[[], T]) -> T:
+        """Groups that are in flight together are settled in the order in which they began."""
+        earlier = [self._last] if self._last and not self._last.done() else []
+        mine = self._last = asyncio.get_running_loop().create_future()
+        try:
+            # Unlike gather, wait passes no cancelling on to a call, which another arm may share.
+            await asyncio.wait([*pending, *earlier])
+        except asyncio.CancelledError:
+            self._abandoned.append((pending, settle))
+            raise
+        finally:
+            mine.set_result(None)
+        return settle()
+
+    def _admit(
+        self, role_model: RoleModel, requests: Sequence[Request]
+    ) -> tuple[Sequence[Request], Usage]:
+        """The first requests that the budget has room for, and what they reserve."""
         reserved = Usage()
-        for count, request in enumerate(requests):
-            reserved += self.reservation(role_model, request)
-            if not self.affords(reserved):
-                if count == 0:
-                    raise Stopped("budget")
-                return requests[:count]
-        return requests
+        if self._closed:
+            return (), reserved
+        if self.budget.calls is not None or self.budget.counts_tokens:
+            for count, request in enumerate(requests):
+                more = reserved + self.reservation(role_model, request)
+                if not self.affords(more):
+                    return requests[:count], reserved
+                reserved = more
+        return requests, reserved
+
+    def _succeeded(self, pending: Pending) -> list[tuple[int, Call]]:
+        faults = [call.exception() for call in pending]
+        self.fault = self.fault or next(filter(None, faults), None)
+        return [(at, call.result()) for at, call in enumerate(pending) if not faults[at]]
+
+    def _settle_all(
+        self, role_model: RoleModel, pending: Pending, reserved: Usage, first: int
+    ) -> list[Response]:
+        self._reserved.remove(reserved)
+        return [
+            Response(first + at, call.reply, (self._settle(role_model, call),))
+            for at, call in self._succeeded(pending)
+        ]
 
     def _call(self, model: Model, request: Request) -> "asyncio.Future[Call]":
         if self._latest[0] is not request:  # Samples of one request come in a row.
             extra = [(f, v) for f in _OPTIONAL_FIELDS if (v := getattr(request, f)) is not None]
             self._latest = request, digest(*_REQUEST_FIELDS(request), *extra)
         asked = self._latest[1]
-        drawn = digest(self._seed, asked, self._draws[asked])
+        # A reward is no sample: one text has one, whoever asks.
+        drawn = asked if request.kind == "reward" else digest(self._seed, asked, self._draws[asked])
         self._draws[asked] += 1
         seed = int(drawn, 16) % 2**31
         return self._door.call(model, request, digest(model.identity, drawn), seed)

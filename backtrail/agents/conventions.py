@@ -24,3 +24,5 @@ class Conventions:
     """Stop if a server rejects `reasoning_effort`, instead of leaving it out."""
     accept_unknown: bool = True
     """`verify-all` keeps an answer on which the judge gave no verdict."""
+    time_limit: float = 60
+    """Seconds for one call to a tool, or to the user's judge, verifier or grader."""

@@ -17,6 +17,10 @@ class Conversation:
         self._system = [Message("system", system)] if system else []
         self._lead_in: list[Message] = []
 
+    def task(self) -> str:
+        """All that the user says of the problem, as one text."""
+        return "\n\n".join([*self.problem.lead_in, self.prompts.fill("task", self.problem)])
+
     def alone(self, template: str, state: State = (), **fields: str) -> list[Message]:
         """For a question that carries all that it needs, as a claim with its evidence does."""
         asked = self.prompts.fill(template, self.problem, state, **fields)

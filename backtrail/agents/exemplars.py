@@ -55,8 +55,9 @@ def _stage(stage: Stage) -> str:
 
 def _move_by_move(worked: Worked) -> str:
     steps = [(state, Check("sound")) for state in _path(worked)]
-    fork = len(worked.detour[0][0]) - 1 if worked.detour else 0
-    steps[fork:fork] = worked.detour
+    detour = worked.detour()
+    fork = len(detour[0][0]) - 1 if detour else 0
+    steps[fork:fork] = detour
     lines, depth = [], 0
     for state, check in steps:
         if len(state) < depth:
@@ -70,7 +71,7 @@ def _move_by_move(worked: Worked) -> str:
 
 
 def _verify_all(worked: Worked) -> str:
-    attempts = [*([worked.rejected] if worked.rejected else []), (worked.solution, Check("sound"))]
+    attempts = [*filter(None, [worked.rejected()]), (worked.solution, Check("sound"))]
     return "\n".join(
         f"Candidate {number}: {'; '.join(state)}\n"
         f"{_requirements(worked.problem, state)}Verify: {_outcome(check)}"

@@ -9,28 +9,44 @@ from typing import Literal, Protocol
 
 from backtrail.agents.caller import Response, Stopped
 from backtrail.agents.panel import Panel
+from backtrail.hooks import Score
 from backtrail.models.verdicts import RATING, YES_NO
-from backtrail.problem import Claim, Problem, State
+from backtrail.problem import Check, Claim, Problem, State
 from backtrail.records import Request
 
 UNKNOWN = 0.5
 """What a missing verdict counts for: less than a pass, and more than a failure."""
 DOUBT = 0.01
 """A model's "no" scores 0.01, not 0, so the search can return to that state."""
+_LEAST = 1e-9
 RATINGS = dict(zip(RATING, (1.0, 0.6, 0.0), strict=True))
 
 
 @dataclass(frozen=True)
 class Verdict:
-    status: Literal["sound", "broken", "unknown"]
+    """What a judge says of a state: its `status`, with `feedback` in words."""
+
+    status: Literal["sound", "broken", "unknown", "scored"]
     score: float
-    """The product over the state's claims."""
+    """From 0 to 1. For a model, the product over the state's claims."""
     weakest: float
-    """The probability of its least likely claim."""
+    """The probability of its least likely claim. 0 means that the state is refuted."""
     feedback: str = ""
     claims: Mapping[str, float | None] = field(default_factory=dict)
+    """The probability of each claim that was weighed, by its text."""
     failed: tuple[Claim, ...] = ()
+    """The claims that the judge takes to be false."""
     calls: tuple[int, ...] = ()
+    """The positions, among the episode's calls, of those that gave it."""
+
+
+def verdict_of(check: Check, calls: tuple[int, ...] = ()) -> Verdict:
+    holds = {"sound": 1.0, "broken": 0.0, "unknown": UNKNOWN}[check.status]
+    score = holds if check.score is None else check.score
+    if isinstance(check, Score):
+        return Verdict("scored", score, max(score, _LEAST), check.feedback, calls=calls)
+    claims = dict.fromkeys((claim.text for claim in check.failed), 0.0)
+    return Verdict(check.status, score, holds, check.feedback, claims, check.failed, calls)
 
 
 Written = Callable[[int], str]
@@ -54,14 +70,7 @@ class RulesJudge:
         self, states: Sequence[State], written: Written | None = None
     ) -> AsyncIterator[tuple[int, Verdict]]:
         for position, state in enumerate(states):
-            check = self._problem.verify(state)
-            holds = {"sound": 1.0, "broken": 0.0, "unknown": UNKNOWN}[check.status]
-            score = holds if check.score is None else check.score
-            claims = dict.fromkeys((claim.text for claim in check.failed), 0.0)
-            yield (
-                position,
-                Verdict(check.status, score, holds, check.feedback, claims, check.failed),
-            )
+            yield position, verdict_of(self._problem.verify(state))
 
 
 class ModelJudge:
@@ -183,7 +192,7 @@ def _probability(response: Response, values: Sequence[float]) -> float | None:
     if response.reply.probabilities is None:
         return None
     expected = sum(p * value for p, value in zip(response.reply.probabilities, values, strict=True))
-    return max(expected, DOUBT if response.reply.method == "text" else 1e-9)
+    return max(expected, DOUBT if response.reply.method == "text" else _LEAST)
 
 
 def _rated(response: Response, calls: tuple[int, ...]) -> Verdict:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 
+from backtrail.agents.acting import own_state
 from backtrail.agents.judge import Verdict, Written
 from backtrail.agents.proposer import DEFAULT_COUNT, Opening, Proposals, untried
 from backtrail.problem import Claim, GuidingKey, Problem, State
@@ -37,8 +38,8 @@ class OracleProposer:
 class OracleJudge:
     """Accepts the states that lead to a right answer. It errs on the same states in every arm."""
 
-    def __init__(self, key: GuidingKey, error: float, seed: str) -> None:
-        self._key, self._error, self._seed = key, error, seed
+    def __init__(self, problem: Problem, key: GuidingKey, error: float, seed: str) -> None:
+        self._problem, self._key, self._error, self._seed = problem, key, error, seed
 
     async def judge(
         self, states: Sequence[State], written: Written | None = None
@@ -48,7 +49,7 @@ class OracleJudge:
 
     def _accepts(self, state: State) -> bool:
         errs = seeded(self._seed, "judge", state).random() < self._error
-        return self._key.viable(state) != errs
+        return self._key.viable(own_state(self._problem, state)) != errs
 
     def _verdict(self, state: State) -> Verdict:
         # It knows how often it errs, but never so much that its scores would undo its verdicts.

@@ -67,6 +67,18 @@ SHARED = {
     "mistake_repeated": "Your last reply only repeated what is known. Propose something new.",
     "mistake_short": "Your last reply gave too few different candidates. Propose others.",
     "mistake_moves": "These could not be read as moves:\n{unread}\n\nChoose among:\n{listed}",
+    "actor": (
+        "{task}\n\n"
+        "{advice}\n\n"
+        "These answers have been tried, and they failed. Find a different one.\n{tried}\n\n"
+        "Use the tools to find out what you need. {method} "
+        "When you know the answer, call no tool. {answer_format}"
+    ),
+    "method_tools": "Before each call, say in a sentence what you know and what you still need.",
+    "actor_again": (
+        "These next steps have been tried already. Take a different one.\n{tried}\n\n{mistake}"
+    ),
+    "actor_last": "You can call no more tools. Answer from what you have found. {answer_format}",
     "chooser": "{task}\n\nSteps so far:\n{state}\n\n{advice}\n\nWhat is the best next step?",
     "judge": (
         "Premise: {evidence}\n\nHypothesis: {claim}\n\n"
@@ -83,6 +95,11 @@ SHARED = {
         "{task}\n\n"
         "Here are several attempts, which may be unfinished.\n{attempts}\n\n"
         "Which is the likeliest to lead to a right answer? Reply with the label of your choice."
+    ),
+    "grader": (
+        "Question:\n{question}\n\nReference answer:\n{gold}\n\nGiven answer:\n{answer}\n\n"
+        "Does the given answer say the same as the reference answer? Wording, and detail that "
+        "does not contradict it, do not matter. Answer yes or no."
     ),
     "judge_reasoning": (
         "{question}\n\n"
@@ -122,6 +139,9 @@ class Prompts:
 
     def templates(self, problem: Problem) -> dict[str, str]:
         return self.built_in(problem) | self._own
+
+    def has(self, name: str, problem: Problem) -> bool:
+        return name in self._first or name in problem.wording or name in self._defaults
 
     def uses(self, name: str, placeholder: str, problem: Problem) -> bool:
         return placeholder in _placeholders(self._template(name, problem))

@@ -55,6 +55,15 @@ class Solver(Protocol):
         """An attempt for each brief, in order; fewer if no new answer is left."""
 
 
+def rejections(problem: Problem, brief: Brief) -> str:
+    """The answers that have failed, each with the judge's feedback."""
+    tried = {
+        problem.write_answer(state).removeprefix("Answer:").strip(): verdict.feedback
+        for state, verdict in brief.failures.items()
+    }
+    return listing(tried)
+
+
 def read_attempt(problem: Problem, reply: Reply, calls: tuple[int, ...]) -> Attempt:
     text = whole_lines(reply)
     # A reply that was cut off counts only if it got to its answer: until then it is trying things.
@@ -78,10 +87,6 @@ class WritingSolver:
 
     async def request(self, brief: Brief) -> Request:
         conversation, problem = self._conversation, self._conversation.problem
-        tried = {
-            problem.write_answer(state).removeprefix("Answer:").strip(): verdict.feedback
-            for state, verdict in brief.failures.items()
-        }
         mistake = conversation.prompts.fill(f"mistake_{brief.fault}", problem)
         messages = await conversation.messages(
             self.role_model,
@@ -90,7 +95,7 @@ class WritingSolver:
             self._examples(brief.style),
             method=conversation.prompts.fill(f"method_{brief.style}", problem),
             advice=brief.advice,
-            tried=listing(tried),
+            tried=rejections(problem, brief),
             mistake=mistake,
         )
         told = mistake and conversation.prompts.uses("solver", "mistake", problem)

@@ -1,5 +1,6 @@
 """The agents of one episode, together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from backtrail.agents.caller import RoleModel
@@ -8,7 +9,8 @@ from backtrail.agents.conversation import Conversation
 from backtrail.agents.exemplars import Style
 from backtrail.agents.judge import Judge
 from backtrail.agents.proposer import Proposer
-from backtrail.agents.solver import Solver
+from backtrail.agents.solver import Solver, WritingSolver
+from backtrail.agents.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Agents:
     conversation: Conversation
     solver: Solver
     proposer: Proposer
-    judge: Judge
+    judge: Judge | None
     role_model: RoleModel | None
     """The model behind the solver and the proposer, if there is one."""
     temperature: float
@@ -26,3 +28,7 @@ class Agents:
     concludes: bool
     merges: bool
     conventions: Conventions
+    role_models: Mapping[str, RoleModel]
+    writers: Mapping[str, WritingSolver]
+    """For each role with a model, a solver that asks that model."""
+    toolbox: Toolbox | None

@@ -40,6 +40,10 @@ BaseUrl = Annotated[
 Cluster = Annotated[
     str | None, typer.Option(metavar="local:N|ADDRESS", help="Play the episodes on Dask workers.")
 ]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="For a call to a tool, or to your judge or grader."),
+]
 Concurrency = Annotated[int | None, typer.Option(metavar="N", help="Requests in flight.")]
 Cap = Annotated[
     str | None,

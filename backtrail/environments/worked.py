@@ -1,5 +1,6 @@
 """Turn solved examples into worked ones, with mistakes to recover from."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
@@ -50,15 +51,23 @@ class WorkedExamples:
         key = (example.id, *problem.fields().values(), errs)
         if key not in self._worked:
             solution = (example.key.solution() if example.key else None) or ()
-            referee = self._environment.referee(example)
+            referee = partial(_at_once, self._environment.referee(example))
             self._worked[key] = Worked(
                 problem,
                 solution,
-                _detour(problem, solution, referee) if errs else (),
-                _rejected(problem, solution, referee) if errs else None,
+                partial(_detour, problem, solution, referee) if errs else tuple,
+                partial(_rejected, problem, solution, referee) if errs else lambda: None,
                 partial(self._environment.staged, example, solution, errs=errs),
             )
         return self._worked[key]
+
+
+def _at_once(referee: Referee, state: State) -> Check:
+    """A prompt cannot wait for an async verifier, so its examples have no mistakes."""
+    if inspect.iscoroutine(check := referee(state)):
+        check.close()
+        return Check("unknown")
+    return check
 
 
 def _strays(problem: Problem, solution: State) -> Iterator[State]:

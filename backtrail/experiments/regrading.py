@@ -1,7 +1,7 @@
 """Run a stored run again on its recorded replies alone: to check it, or to grade it anew."""
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -93,9 +93,9 @@ async def _play_again(
     await runner.play_all(needed, ended)
 
 
-def _read_again(journal: Journal, plan: Plan) -> Differences:
+def _compared(journal: Journal, episodes: Iterable[Episode]) -> Differences:
     before, differences = _recorded(journal), Differences()
-    for _, episode, *_ in scoring.graded(scoring.recorded_predictions(journal), plan):
+    for episode in episodes:
         differences.note(before[episode.arm, episode.problem, episode.repeat], episode)
     return differences
 
@@ -103,9 +103,10 @@ def _read_again(journal: Journal, plan: Plan) -> Differences:
 async def replay(folder: Path, extras: Extras) -> Differences:
     plan = reopen(folder, {}, extras, offline=True)
     with Journal(folder) as journal:
-        if not plan.arm_runners:
-            return _read_again(journal, plan)
         door = Door(None, earlier=[journal], offline=True)
+        if not plan.arm_runners:
+            groups = scoring.graded(scoring.recorded_predictions(journal), plan, door)
+            return _compared(journal, [e async for group in groups for _, e, *_ in group])
         runner, found = Runner(plan.experiment, door, extras.callbacks), Differences()
         arm_runners = [*plan.arm_runners, *equal_compute.stored_rivals(plan, journal.arms())]
         await _play_again(journal, arm_runners, runner, found)
@@ -121,8 +122,11 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
         experiment = validated(Experiment, stored, str(folder))
         plan = Plan(experiment, extras.objects, offline=True, stored=arms, folder=folder)
         if not plan.arm_runners:
-            await scoring.score(list(scoring.recorded_predictions(journal)), plan, out)
-            return _read_again(journal, plan)
+            await scoring.score(
+                list(scoring.recorded_predictions(journal)), plan, out, offline=True
+            )
+            with Journal(out) as anew:
+                return _compared(journal, anew.episodes())
         create(
             out,
             replace(plan.manifest(), spent_before=journal.spent() + counted_without_calls(journal)),

@@ -32,7 +32,7 @@ from backtrail.support.waiting import TERMINATED
 
 log = structlog.get_logger()
 
-CHANGEABLE = ("cap", "concurrency", "base_url", "cluster")
+CHANGEABLE = ("cap", "concurrency", "base_url", "cluster", "time_limit")
 """What may differ when a run is resumed, since it cannot alter a result."""
 _GRACE = 5
 """Seconds to wait, when a run ends or gets SIGTERM, for replies that are on their way."""

@@ -3,19 +3,27 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from backtrail.agents.conventions import Conventions
+from backtrail.agents.effects import Effects
 from backtrail.agents.prompts import Prompts
 from backtrail.agents.solver import read_attempt
-from backtrail.experiments.execution.grading import Ending, ballot, explain, grade
+from backtrail.experiments.execution.graders import Grader, takes_effects
+from backtrail.experiments.execution.grading import Ending, Grades, ballot, grade
+from backtrail.experiments.plan.editions import edition
+from backtrail.experiments.plan.examples import Dataset
 from backtrail.experiments.plan.plan import Plan
+from backtrail.experiments.running import recording
 from backtrail.journal.reader import Journal
-from backtrail.journal.recorder import Recorder, create
+from backtrail.journal.recorder import create
+from backtrail.models.door import Door
 from backtrail.problem import Example
 from backtrail.records import Arm, Call, Episode, Reply, Request, Trace, Usage, Use
 from backtrail.search.tree import ROOT, Tree
@@ -77,60 +85,94 @@ def recorded_predictions(journal: Journal) -> Iterator[Prediction]:
             yield Prediction(*which, call.reply, episode.reward, bool(episode.roles))
 
 
-def graded(
-    predictions: Iterable[Prediction], plan: Plan
-) -> Iterator[tuple[Call, Episode, Trace, int]]:
-    """Each with its problem's place in the data."""
-    if len(plan.datasets) > 1:
-        raise InputError("Replies are graded under one choice of settings, not a sweep.")
-    dataset = plan.datasets[0]
-    places: Mapping[str, int] = {e.id: place for place, e in enumerate(dataset.examples)}
+class _Read(NamedTuple):
+    """A prediction as an episode that is yet to be graded."""
+
+    prediction: Prediction
+    place: int
+    """Of its problem, in the data."""
+    tree: Tree
+    ending: Ending
+    vote: str
+
+
+async def graded(
+    predictions: Iterable[Prediction], plan: Plan, door: Door
+) -> AsyncIterator[list[tuple[Call, Episode, Trace, int]]]:
+    """In groups, so that Ctrl-C need not wait for them all. Each has its place in the data."""
+    (dataset,), experiment = plan.datasets, plan.experiment
+    examples, conventions = dataset.examples, edition(experiment.edition).conventions_of(None)
+    marker, limit = plan.pool.grader(dataset, conventions, None), conventions.time_limit
+    slow = any(example.problem.slow_grading for example in examples)
+
+    async def grades_of(read: _Read) -> Grades | None:
+        example = examples[read.place]
+        if not (example.key and takes_effects(example.key)):
+            return None
+        effects = Effects(door, example.id, example.problem, "0", experiment.time_limit or limit)
+        grader = Grader(example.key, effects, Prompts({}), marker)
+        return await grader.grades_for(read.tree, read.ending)
+
+    waiting = _read_all(predictions, examples)
+    while (
+        group := await off_loop(list, islice(waiting, 50)) if slow else [*islice(waiting, _GROUP)]
+    ):
+        grades = await asyncio.gather(*map(grades_of, group))
+        results = map(partial(_grade, dataset), group, grades)
+        yield await off_loop(list, results) if slow else list(results)
+
+
+def _read_all(predictions: Iterable[Prediction], examples: Sequence[Example]) -> Iterator[_Read]:
+    places = {example.id: place for place, example in enumerate(examples)}
+    # Each gathers an arm's answers to a problem, to tell which of them vote together.
     pools: dict[tuple[str, str], Tree] = {}
     for prediction in predictions:
-        example = dataset.examples[place := places[prediction.problem]]
-        if (pool := pools.get(prediction[:2])) is None:
-            pool = pools[prediction[:2]] = Tree(example.problem, seeded(example.id))
-        yield *_grade(prediction, example, dataset.environment.metrics, pool), place
+        arm, problem, repeat, reply, _, counted = prediction
+        example = examples[place := places[problem]]
+        if (pool := pools.get((arm, problem))) is None:
+            pool = pools[arm, problem] = Tree(example.problem, seeded(example.id))
+        task = Prompts({}).fill("task", example.problem)
+        tree, vote = Tree(example.problem, pool.rng), ""
+        roles = {"solver": Usage(1, 0, reply.output_tokens, None)} if counted else {}
+        uses = [Use(digest(arm, problem, repeat), "solver")]
+        ending = Ending(arm, repeat, task, uses=uses, roles=roles)
+        try:
+            attempt = read_attempt(example.problem, reply, (0,))
+            tree.select(tree.add(ROOT, attempt.state, "solver", fault=attempt.fault, calls=[0]))
+            vote = ballot(pool, pool.add(ROOT, attempt.state, "solver", fault=attempt.fault))
+        except Exception as error:
+            ending.fail(error)
+        yield _Read(prediction, place, tree, ending, vote)
 
 
 def _grade(
-    prediction: Prediction, example: Example, metrics: Sequence[str], pool: Tree
-) -> tuple[Call, Episode, Trace]:
-    """`pool` gathers an arm's answers to the problem, to tell which of them vote together."""
-    arm, problem, repeat, reply, reward, counted = prediction
-    call = Call(digest(arm, problem, repeat), arm, 0, Request(()), reply, reused=True)
-    task = Prompts({}).fill("task", example.problem)
-    tree, vote = Tree(example.problem, pool.rng), ""
-    roles = {"solver": Usage(1, 0, reply.output_tokens, None)} if counted else {}
-    ending = Ending(arm, repeat, task, uses=[Use(call.key, "solver")], roles=roles)
-    try:
-        attempt = read_attempt(example.problem, reply, (0,))
-        tree.select(tree.add(ROOT, attempt.state, "solver", fault=attempt.fault, calls=[0]))
-        vote = ballot(pool, pool.add(ROOT, attempt.state, "solver", fault=attempt.fault))
-    except Exception as error:
-        ending.stop, ending.error = "error", explain(error)
-    episode, trace = grade(example, tree, ending, metrics)
+    dataset: Dataset, read: _Read, grades: Grades | None
+) -> tuple[Call, Episode, Trace, int]:
+    prediction, place, tree, ending, vote = read
+    call = Call(ending.uses[0].key, prediction.arm, 0, Request(()), prediction.reply, reused=True)
+    metrics = dataset.environment.metrics
+    episode, trace = grade(dataset.examples[place], tree, ending, metrics, grades)
     # No graph ran, which in any other episode is the mark of a closing answer.
     diagnosis = replace(episode.diagnosis, closing_answer=False)
-    return call, replace(episode, diagnosis=diagnosis, reward=reward, ballot=vote), trace
+    episode = replace(episode, diagnosis=diagnosis, reward=prediction.reward, ballot=vote)
+    return call, episode, trace, place
 
 
-async def score(predictions: Sequence[Prediction], plan: Plan, out: Path) -> None:
+async def score(
+    predictions: Sequence[Prediction], plan: Plan, out: Path, *, offline: bool = False
+) -> None:
     """Only the problems that have a prediction count."""
-    slow = any(example.problem.slow_grading for example in plan.datasets[0].examples)
-    waiting, results = graded(predictions, plan), list[tuple[Call, Episode, Trace, int]]()
-    # In groups, so that Ctrl-C need not wait for them all.
-    while group := await off_loop(list, islice(waiting, 50)) if slow else list(waiting):
-        results += group
+    if len(plan.datasets) > 1:
+        raise InputError("Replies are graded under one choice of settings, not a sweep.")
     environment = plan.datasets[0].environment
+    plan.pool.grader(plan.datasets[0], Conventions(), None)  # It is refused now, or connected.
     arm = Arm(
         "", PREDICTIONS, settings=environment.model_dump(mode="json"), oracle=environment.oracle
     )
     counts = Counter(prediction.arm for prediction in predictions)
     arms = [replace(arm, name=name, planned=count) for name, count in counts.items()]
     create(out, plan.manifest(), arms, plan.own_files)
-    async with Recorder(out) as recorder:
-        for start in range(0, len(results), _GROUP):
-            group = results[start : start + _GROUP]
+    async with recording(out, plan, offline=offline) as (recorder, door):
+        async for group in graded(predictions, plan, door):
             await asyncio.gather(*(recorder.record(call) for call, *_ in group))
             await asyncio.gather(*(recorder.add_episode(*result[1:]) for result in group))

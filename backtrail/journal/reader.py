@@ -12,7 +12,18 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from backtrail.journal.texts import read_text
-from backtrail.records import Arm, Attempt, Call, Episode, Manifest, Message, Request, Trace, Usage
+from backtrail.records import (
+    FUNCTIONS,
+    Arm,
+    Attempt,
+    Call,
+    Episode,
+    Manifest,
+    Message,
+    Request,
+    Trace,
+    Usage,
+)
 from backtrail.support.errors import InputError
 
 FILE, EXPERIMENT = "journal.sqlite", "experiment.toml"
@@ -40,6 +51,7 @@ CREATE TABLE traces (
 MANIFEST, ARM, CALL = TypeAdapter(Manifest), TypeAdapter(Arm), TypeAdapter(Call)
 EPISODE, TRACE, ATTEMPT = TypeAdapter(Episode), TypeAdapter(Trace), TypeAdapter(Attempt)
 _MAX_TRACE_BYTES = 1 << 30
+_BY_MODEL = f"coalesce(json_extract(record, '$.request.kind'), '') NOT IN {FUNCTIONS}"
 
 
 class Journal:
@@ -136,11 +148,11 @@ class Journal:
 
     def spent(self) -> Usage:
         """What this run really paid for: each call once, and none that it reused."""
-        query = """
+        query = f"""
             SELECT count(*), total(json_extract(record, '$.reply.input_tokens')),
                 total(json_extract(record, '$.reply.output_tokens')),
                 total(json_extract(record, '$.usd')), count(json_extract(record, '$.usd'))
-            FROM calls WHERE json_extract(record, '$.reused') IS NULL
+            FROM calls WHERE json_extract(record, '$.reused') IS NULL AND {_BY_MODEL}
         """
         with self._reading():
             calls, sent, written, usd, priced = self._db.execute(query).fetchone()
@@ -187,7 +199,8 @@ class Journal:
         }
         columns = ", ".join(f"json_extract(record, '{path}')" for path in fields.values())
         retries = "total(json_extract(record, '$.retries'))"
-        query = f"SELECT {columns}, count(*), {retries} FROM calls GROUP BY 1, 2, 3, 4, 5"
+        query = f"SELECT {columns}, count(*), {retries} FROM calls WHERE {_BY_MODEL}"
+        query += " GROUP BY 1, 2, 3, 4, 5"
         with self._reading():
             names = [*fields, "calls", "retries"]
             rows = [dict(zip(names, row, strict=True)) for row in self._db.execute(query)]

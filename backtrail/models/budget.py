@@ -18,6 +18,8 @@ class Budget(Options):
     tokens: int | None = Field(default=None, ge=0)
     """Input and output together."""
     usd: float | None = Field(default=None, ge=0)
+    tool_calls: int | None = Field(default=None, ge=0)
+    """For an episode only."""
 
     @property
     def counts_tokens(self) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -51,6 +51,7 @@ class Door:
     ) -> None:
         self._journal, self._earlier, self._offline = journal or Memory(), earlier, offline
         self._slots = asyncio.Semaphore(concurrency)
+        self._effect_slots = asyncio.Semaphore(concurrency)
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
         self._cut_offs = CutOffWatch()
         self._too_long: set[str] = set()
@@ -67,18 +68,60 @@ class Door:
         self._sender.halted = reason
 
     def call(self, model: Model, request: Request, key: str, seed: int) -> asyncio.Future[Call]:
-        """The recorded call with this key, made now if there is none."""
-        if key not in self._in_flight:
-            task = self._in_flight[key] = asyncio.create_task(
-                self._obtain(model, request, key, seed)
-            )
-            task.add_done_callback(partial(self._forget, key))
-        return asyncio.shield(self._in_flight[key])
+        """The recorded call with this key, made now if there is none.
 
-    def _forget(self, key: str, task: asyncio.Task[Call]) -> None:
+        Others may share it, so a caller that can be cancelled must shield it.
+        """
+        return self._shared(key, partial(self._obtain, model, request, key, seed))
+
+    def effect(
+        self, key: str, request: Request, make: Callable[[], Awaitable[Call]], *, portable: bool
+    ) -> asyncio.Future[Call]:
+        """The same for the user's code, which `make` runs. It costs nothing, so no cap binds it."""
+        return self._shared(key, partial(self._obtain_effect, key, request, make, portable))
+
+    async def recall(self, key: str, request: Request, portable: bool) -> Call | None:
+        """A recorded effect. Only a `portable` one is taken from another experiment's run."""
+        if found := self._journal.find(key, request):
+            return found
+        # A new run grades anew, since a hash cannot see a mended module that a grader imports.
+        replays = self._offline and isinstance(self._journal, Memory)
+        inherits = replays or (request.kind != "grade" and (portable or self._offline))
+        for journal in self._earlier if inherits else ():
+            if found := journal.find(key, request):
+                await self._journal.record(found := replace(found, reused=True))
+                return found
+        return None
+
+    async def keep(self, call: Call) -> Call:
+        await self._journal.record(call)
+        return call
+
+    def _shared(
+        self, key: str, obtain: Callable[[], Coroutine[Any, Any, Call]]
+    ) -> asyncio.Future[Call]:
+        if key not in self._in_flight:
+            task = self._in_flight[key] = asyncio.create_task(obtain())
+            task.add_done_callback(partial(self._landed, key))
+        return self._in_flight[key]
+
+    def _landed(self, key: str, task: asyncio.Task[Call]) -> None:
         del self._in_flight[key]
         if not task.cancelled():
-            task.exception()  # Whoever asked may have left, and asyncio would then log it.
+            task.exception()  # Or asyncio would log the failure of a call that nobody awaits.
+
+    async def _obtain_effect(
+        self, key: str, request: Request, make: Callable[[], Awaitable[Call]], portable: bool
+    ) -> Call:
+        if found := await self.recall(key, request, portable):
+            return found
+        async with self._effect_slots:
+            call = await make()
+        try:
+            return await self.keep(call)
+        except BacktrailError as error:
+            self.halted = self.halted or error
+            raise
 
     def watch_cap(self, model: Model, role: str, cap: int, *, cut_off: bool) -> None:
         """Halt the run if nearly all of this role's first replies have been cut off."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backtrail.agents.caller import Stopped
-from backtrail.agents.solver import Attempt, Brief, WritingSolver
+from backtrail.agents.solver import Brief, WritingSolver
 from backtrail.agents.team import Agents
 from backtrail.records import Usage
 from backtrail.search.tree import ROOT, Tree
@@ -54,17 +54,8 @@ class Closing:
         with suppress(Stopped):
             for _ in range(self._tries):
                 async for attempt in self._agents.solver.solve([brief]):
-                    made = self._add(start, attempt)
+                    made = self._tree.add_after(start, attempt)
                     if self._tree[made].complete:
                         return made
                     brief = replace(brief, fault=attempt.fault or "unparseable")
         return made
-
-    def _add(self, start: int, attempt: Attempt) -> int:
-        """An answer follows free thoughts. Otherwise it is whole, and may leave the steps out."""
-        steps = self._tree.state(start)
-        if self._tree.problem.free_text or attempt.fault:
-            return self._tree.add_attempt(start, replace(attempt, state=steps + attempt.state))
-        return self._tree.add_attempt(
-            start if attempt.state[: len(steps)] == steps else ROOT, attempt
-        )

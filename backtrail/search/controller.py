@@ -1,10 +1,10 @@
-"""What a controller is: options, and a LangGraph graph over a `Search`."""
+"""What a controller is: options, and an algorithm over a `Search`."""
 
 import pkgutil
-from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal, Self
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -13,13 +13,19 @@ from backtrail.agents.solver import MAX_WALK
 from backtrail.models.spec import Sampling
 from backtrail.problem import Problem
 from backtrail.search import controllers
-from backtrail.search.flow import Graph
+from backtrail.search.flow import Graph, flow
+from backtrail.search.search import Search
+from backtrail.support.functions import Reference, name_of
 from backtrail.support.options import Options
 from backtrail.support.plugins import Catalogue
 
 _UNSET = Sampling()
 _CHOICE_CALLS = 2
 """A choice that was cut off is asked for once more."""
+_ROLE = object()
+"""Marks the type of an option that says what plays a role."""
+_FIRST_ROLES = ("solver", "proposer", "judge")
+BUILT_IN_JUDGES = ("model", "rules", "oracle")
 
 
 def _one_of(*choices: str) -> AfterValidator:
@@ -31,11 +37,25 @@ def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def is_model(source: str) -> bool:
-    return source == "model" or source.startswith("@")
+def is_model(source: object) -> bool:
+    return isinstance(source, str) and (source == "model" or source.startswith("@"))
 
 
-Source = Annotated[str, _one_of("model", "listed", "oracle")]
+Role = Annotated[str, _one_of("model"), _ROLE]
+"""The type of an option that gives a model a role: `model`, or `@NAME` for a named one."""
+Source = Annotated[str, _one_of("model", "listed", "oracle"), _ROLE]
+
+
+@dataclass
+class _Stateless:
+    pass
+
+
+@cache
+def _role_fields(kind: type[Options]) -> set[str]:
+    """A subclass may declare a role's field again, with another default and a plain type."""
+    classes = (each for each in kind.__mro__ if issubclass(each, Options))
+    return {n for c in classes for n, field in c.model_fields.items() if _ROLE in field.metadata}
 
 
 @dataclass(frozen=True)
@@ -53,6 +73,8 @@ class AgentOptions:
     """Whether the solver or proposer is invited to reason. None where only the code can tell."""
     conclude: bool = False
     merge: bool = False
+    judge: object = None
+    combine: str = "last"
     judge_by: str = "choose"
     judges: int = 1
     judge_rounds: int = 1
@@ -71,23 +93,57 @@ class Controller(Options):
     wording: ClassVar[Mapping[str, str]] = {}
     """Templates of its own, for `Search.ask`."""
 
-    @abstractmethod
+    is_control: ClassVar[bool] = False
+    """It uses no model at all. Without this, an answer that cost no call is of unknown cost."""
+    uses_tools: ClassVar[bool] = True
+    """Whether it is given a problem's tools. If not, it answers from the statement alone."""
+    may_branch: ClassVar[bool] = True
+    """Whether it may go on twice from one state, which a world must be replayable for."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "run" in vars(cls) and "graph" not in vars(cls):
+            cls.graph = Controller.graph  # type: ignore[method-assign]
+
+    async def run(self, search: Search) -> None:
+        """The algorithm, as one method. Episodes share `self`, so keep no state on it."""
+        raise NotImplementedError
+
     def graph(self) -> Graph:
-        """The algorithm. It is compiled once for an arm, so keep no episode's state on `self`."""
+        """The algorithm, as steps that can be streamed and interrupted. By default `run` is one."""
+
+        async def run(search: Search, state: _Stateless) -> None:
+            await self.run(search)
+
+        return flow(_Stateless, run)
 
     def roles(self) -> dict[str, str]:
-        """What fills each role that it has a field for: a model, the rules, and so on."""
-        return {role: source for role, source in self if role in {"solver", "proposer", "judge"}}
+        """What plays each role, such as `model` or `@NAME`. By default, its Role fields."""
+        declared = _role_fields(type(self))
+        # A program for the first release may have one of its three roles as a plain text.
+        return {
+            role: name_of(source)
+            for role, source in self
+            if (role in declared and source is not None)
+            or (role in _FIRST_ROLES and (is_model(source) or source in BUILT_IN_JUDGES))
+        }
+
+    def invites_reasoning(self) -> bool | None:
+        """Whether it asks its solver or proposer to reason, for the report. None if that varies."""
+        return None
 
     def agent_options(self) -> AgentOptions:
-        return AgentOptions()
+        return AgentOptions(reasoning=self.invites_reasoning())
 
     def refusal(self, problem: Problem) -> str | None:
         """Why it cannot work on this problem, if so. It is asked before the first call."""
         return None
 
     def most_steps(self, depth: int) -> int | None:
-        """How often the solver or proposer can be asked. Override it to give a tighter bound."""
+        """How often any one role but the judge can be asked, on a problem of this `max_depth`.
+
+        A dry run takes its bound from this, and `search.chat` stops at it. None is no limit.
+        """
         return self.agent_options().steps
 
     def most_calls(
@@ -113,7 +169,7 @@ class Controller(Options):
             elif isinstance(self, Writing):
                 calls[role] = self._writing_calls(steps, depth, moves)
             else:
-                return None
+                calls[role] = steps
         return calls
 
     def _states_a_step(self, moves: int | None) -> int:
@@ -164,8 +220,10 @@ class Solving(Writing):
 class Judging(Controller):
     """Options of the judge."""
 
-    judge: Annotated[str, _one_of("model", "rules", "oracle")] = "model"
-    """model, rules, oracle or @NAME."""
+    judge: Annotated[Reference, _ROLE] = "model"
+    """model, rules, oracle, @NAME of a chat or reward model, FILE.py:NAME, or an entry point."""
+    combine: Literal["last", "least", "product"] = "last"
+    """How the scores that a reward model gives to a solution's steps make one."""
     judge_error: float = Field(default=0, ge=0, le=1)
     """How often an oracle judge errs."""
     judge_by: Literal["auto", "choose", "reason", "debate"] = "auto"
@@ -212,6 +270,8 @@ class Judging(Controller):
         size, rounds = self.panel()
         return replace(
             super().agent_options(),
+            judge=self.judge,
+            combine=self.combine,
             judge_by=self.judge_by,
             judges=size,
             judge_rounds=rounds,
@@ -244,8 +304,11 @@ class Searching(Writing, Judging):
     reasoning: bool = True
     """Invite the model to reason before it writes a move or an answer."""
 
+    def invites_reasoning(self) -> bool:
+        return self.reasoning
+
     def agent_options(self) -> AgentOptions:
-        return replace(super().agent_options(), steps=self.steps, reasoning=self.reasoning)
+        return replace(super().agent_options(), steps=self.steps)
 
 
 class Stepwise(Searching):
@@ -290,6 +353,7 @@ CONTROLLERS: Catalogue[Controller] = Catalogue(
     {
         module.name.replace("_", "-"): f"{controllers.__name__}.{module.name}"
         for module in pkgutil.iter_modules(controllers.__path__)
+        if not module.name.startswith("_")
     },
     "backtrail.controllers",
 )

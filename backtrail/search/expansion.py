@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator, Hashable, Sequence
 from functools import partial
 
+from backtrail.agents.acting import Acting
+from backtrail.agents.actor import Actor
 from backtrail.agents.proposer import Opening, Proposals, Proposer
 from backtrail.agents.team import Agents
 from backtrail.agents.writing_proposer import WritingProposer
@@ -14,9 +16,10 @@ class Expansion:
     def __init__(self, tree: Tree, agents: Agents, retries: int) -> None:
         self._tree, self._retries = tree, retries
         # Listed moves come in one order, so only written ones reach a position twice.
-        writes = isinstance(agents.proposer, WritingProposer)
+        writes = isinstance(agents.proposer, WritingProposer | Actor)
         self._merges = writes and agents.merges
         self._nodes: dict[Hashable, int] = {}
+        self._applied: dict[tuple[int, Move], State] = {}
 
     async def proposals(
         self, proposer: Proposer, parents: Sequence[int], k: int | None, advice: str, *, fresh: bool
@@ -44,15 +47,23 @@ class Expansion:
     def child(self, parent: int, move: Move, found: Proposals) -> int:
         """The node that the move leads to, which is added unless the tree has it."""
         tree = self._tree
-        state = tree.problem.apply(tree.state(parent), move)
+        state = self._after(parent, move)
         same = (child for child in tree.children(parent) if tree.state(child) == state)
         child = self._node_at(state, next(same, len(tree.nodes)))
         if child == len(tree.nodes):
-            tree.add(parent, state, "proposer", prior=found.moves[move])
-            if tree.problem.free_text and tree[child].complete:
-                tree.texts[child] = found.texts.get(move, "")
+            text, problem = found.texts.get(move, ""), tree.problem
+            if isinstance(problem, Acting) and move in problem.calls:
+                problem.thoughts[state] = text
+            is_answer = text and problem.free_text and problem.answer(state) is not None
+            tree.add(parent, state, "proposer", text if is_answer else "", prior=found.moves[move])
         tree[child].calls += [call for call in found.calls if call not in tree[child].calls]
         return child
+
+    def _after(self, parent: int, move: Move) -> State:
+        """Kept, since the user's `apply` may be slow."""
+        if (parent, move) not in self._applied:
+            self._applied[parent, move] = self._tree.problem.apply(self._tree.state(parent), move)
+        return self._applied[parent, move]
 
     def _opening(self, node: int, last: Proposals | None, have: int, fresh: bool) -> Opening:
         children = (self._tree[child] for child in self._tree.children(node) if fresh)
@@ -64,7 +75,7 @@ class Expansion:
     def _is_new(self, parent: int, fresh: bool, move: Move) -> bool:
         """Without `fresh`, a move may lead to any node but those on its own path."""
         problem = self._tree.problem
-        known = self._nodes.get(problem.state_key(problem.apply(self._tree.state(parent), move)))
+        known = self._nodes.get(problem.state_key(self._after(parent, move)))
         return known is None or (not fresh and known not in self._tree.path(parent))
 
     def _keep_calls(self, parent: int, found: Proposals) -> None:

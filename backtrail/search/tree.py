@@ -2,11 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
 
+from backtrail.agents.acting import Acting
 from backtrail.agents.judge import UNKNOWN, Verdict
 from backtrail.agents.solver import Attempt
 from backtrail.problem import Answer, Problem, State
@@ -26,6 +28,10 @@ class Tree:
         self.chosen: int | None = None
         self.idle_steps = 0
         """Steps of the controller's graph since the last event. Many mean that it is stuck."""
+        self.step: str | None = None
+        """What is running outside the controller's graph. Inside it, LangGraph knows."""
+        self.listeners: list[Callable[[Event, str], None]] = []
+        """Each is told of every event, with the text that goes with it."""
         self.texts: dict[int, str] = {}
         """What a model wrote to give a node its answer."""
         self._states = [problem.start]
@@ -61,7 +67,8 @@ class Tree:
         text = self.texts.get(node, "") if self.problem.free_text else ""
         stated = text and (final_answer(text) or text.strip())
         same = stated and self.problem.read_answer(f"Answer: {stated}") == self.state(node)[-1:]
-        return {"answer": stated} if same else self.answer(node)
+        answer = self.answer(node)
+        return {"answer": stated} if same and list(answer or ()) == ["answer"] else answer
 
     def text(self, node: int) -> str:
         """A whole answer as its solver wrote it, reasoning included."""
@@ -77,6 +84,10 @@ class Tree:
     def children(self, node: int) -> list[int]:
         """The node's children, oldest first, without those that stand for unreadable replies."""
         return [child for child in self._children[node] if not self[child].fault]
+
+    def answers(self) -> list[int]:
+        """The whole answers that could be read, oldest first."""
+        return [node.id for node in self.nodes if node.role == "solver" and not node.fault]
 
     def path(self, node: int) -> list[int]:
         """From the root to the node."""
@@ -105,22 +116,34 @@ class Tree:
         """Best first. Ties keep their order."""
         return sorted(nodes, key=self.score, reverse=True)
 
-    def add(self, parent: int, state: State, role: str, **about: Any) -> int:
+    def add(self, parent: int, state: State, role: str, text: str = "", **about: Any) -> int:
+        """`text` is what a model wrote to give the node its answer."""
         complete = not about.get("fault") and self.problem.answer(state) is not None
         moves = state[len(self.state(parent)) :]
         node = Node(len(self.nodes), parent, moves, role, complete, **about)
+        if moves and isinstance(self.problem, Acting):
+            node.observation = self.problem.observations.get(state)
+            node.thought = self.problem.thoughts.get(state, "")
+        self.texts[node.id] = text
         self.nodes.append(node)
         self._states.append(state)
         self._children.append([])
         self._children[parent].append(node.id)
-        self.log("add", node.id)
+        self.log("add", node.id, text)
         return node.id
 
     def add_attempt(self, parent: int, attempt: Attempt) -> int:
         calls = list(attempt.calls)
-        node = self.add(parent, attempt.state, "solver", fault=attempt.fault, calls=calls)
-        self.texts[node] = attempt.text
-        return node
+        state, text = attempt.state, attempt.text
+        return self.add(parent, state, "solver", text, fault=attempt.fault, calls=calls)
+
+    def add_after(self, start: int, attempt: Attempt) -> int:
+        """An answer follows free thoughts. Otherwise it is whole, and may leave the steps out."""
+        start = self.parent(start) if self[start].complete else start
+        steps = self.state(start)
+        if self.problem.free_text or attempt.fault:
+            return self.add_attempt(start, replace(attempt, state=steps + attempt.state))
+        return self.add_attempt(start if attempt.state[: len(steps)] == steps else ROOT, attempt)
 
     def record(self, node: int, verdict: Verdict) -> None:
         inherited = self.verdict(self.parent(node)).claims
@@ -132,12 +155,12 @@ class Tree:
         )
         judged.claims = {text: p for text, p in verdict.claims.items() if text not in inherited}
         judged.calls += verdict.calls
-        self.log("judge", node)
+        self.log("judge", node, verdict.feedback)
 
     def prune(self, node: int, why: str = "") -> None:
         """Give a node up. A proposer that is asked again at its parent is told why."""
         self[node].pruned, self[node].feedback = True, why or self[node].feedback
-        self.log("prune", node)
+        self.log("prune", node, why)
 
     def sift(self, nodes: Sequence[int], bar: float = 0.0) -> list[int]:
         """Prune the nodes that are refuted or have a claim below `bar`, and return the others."""
@@ -156,24 +179,41 @@ class Tree:
         self.chosen = self.best() if node is None else node
         self.log("select", self.chosen)
 
-    def log(self, kind: Any, node: int) -> None:
-        active = (var_child_runnable_config.get() or {}).get("metadata", {})
-        self.events.append(Event(kind, node, active.get("langgraph_node", "")))
+    def log(self, kind: Any, node: int, text: str = "") -> None:
+        step = self.step
+        if step is None:
+            active = (var_child_runnable_config.get() or {}).get("metadata", {})
+            step = active.get("langgraph_node", "")
+        self.events.append(event := Event(kind, node, step))
         self.idle_steps = 0
+        for listener in self.listeners:
+            listener(event, text)
 
-    def tally(self, nodes: Iterable[int], *, weighted: bool = False) -> dict[int, float]:
+    def tally(
+        self, nodes: Iterable[int], *, weights: Mapping[int, float] | None = None
+    ) -> dict[int, float]:
         """The votes for each complete answer, under the first node that gave it."""
         first: dict[object, int] = {}
         votes: dict[int, float] = {}
         for node in nodes:
             if (answer := self.ballot(node)) is not None:
                 winner = first.setdefault(frozenset(answer.items()), node)
-                votes[winner] = votes.get(winner, 0) + (self.score(node) if weighted else 1)
+                votes[winner] = votes.get(winner, 0) + (weights[node] if weights else 1)
         return votes
 
-    def vote(self, nodes: Sequence[int], *, weighted: bool = False) -> int | None:
-        """The complete answer with the most votes. Ties break by seed."""
-        votes = self.tally(nodes, weighted=weighted)
+    def vote(
+        self,
+        nodes: Sequence[int],
+        *,
+        weighted: bool = False,
+        weights: Mapping[int, float] | None = None,
+    ) -> int | None:
+        """The complete answer with the most votes. Ties break by seed.
+
+        A node's vote counts as its score if `weighted`, or as its entry in `weights`.
+        """
+        scores = {node: self.score(node) for node in nodes} if weighted else None
+        votes = self.tally(nodes, weights=weights or scores)
         most = max(votes.values(), default=None)
         return self.rng.choice([n for n in votes if votes[n] == most]) if votes else None
 

@@ -2,8 +2,9 @@
 
 import importlib
 import importlib.metadata
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,10 @@ from backtrail.support.errors import InputError, unknown
 from backtrail.support.seeds import digest
 
 T = TypeVar("T")
+IN_OPTION = re.compile(r"(?<=[=|])[^,|=]+?\.py(?=:\w)")
+"""The file in an option's value, as in `judge=checks.py:judge`."""
+WITH_OPTIONS = re.compile(r"\s*[\w-]+:[\w-]+\s*=")
+"""The start of a strategy that is named, and so is no file, though its options may have one."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +58,28 @@ class Catalogue(Generic[T]):
         return isinstance(value, type) and issubclass(value, self.base)
 
     def _from_entry_point(self, name: str) -> Any:
-        for entry in importlib.metadata.entry_points(group=self.group, name=name):
-            try:
-                return entry.load()
-            except Exception as error:
-                raise _unloadable(f"{name} ({entry.value})", error) from error
-        raise unknown(self.kind, name, self.names())
+        return from_entry_point(self.group, name, self.kind, self.modules)
+
+
+def from_entry_point(group: str, name: str, kind: str, built_in: Iterable[str]) -> Any:
+    entries = importlib.metadata.entry_points(group=group)
+    for entry in entries.select(name=name):
+        try:
+            return entry.load()
+        except Exception as error:
+            raise _unloadable(f"{name} ({entry.value})", error) from error
+    raise unknown(kind, name, {*built_in, *entries.names})
+
+
+def files_in(text: str) -> list[str]:
+    """The files of code that an environment, a setting or a strategy with its options names."""
+    head, found, options = ("", "", text) if WITH_OPTIONS.match(text) else text.partition(".py:")
+    return [f"{head}.py"] * bool(found) + [file.strip() for file in IN_OPTION.findall(options)]
+
+
+def source_hash(module: str) -> str:
+    """That of the file from which a plug-in's module was run. Empty for any other module."""
+    return str(getattr(sys.modules.get(module), "__source_hash__", ""))
 
 
 def from_file(reference: str) -> Any:
@@ -86,6 +107,7 @@ def _import_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path.resolve())
+        vars(module)["__source_hash__"] = digest(source)
         try:
             exec(compile(source, module.__file__, "exec"), vars(module))
         except Exception as error:

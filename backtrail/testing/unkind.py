@@ -42,14 +42,14 @@ class UnkindModel(SimulatedModel):
     def __init__(self, examples: Iterable[Example]) -> None:
         super().__init__(examples)
 
-    def __call__(self, asked: Asked) -> str:
-        rng, kind = seeded("unkind", asked.body.get("seed")), super().__call__(asked)
+    def _reply(self, asked: Asked) -> str:
+        rng, kind = seeded("unkind", asked.body.get("seed")), super()._reply(asked)
         if rng.random() < _LOOPS:
             return _LOOP * (4 * int(asked.body.get("max_tokens", 1024)) // len(_LOOP) + 1)
         if kind in _REJECTIONS:
             verdict = rng.choice(_REJECTIONS[kind]) if rng.random() < _REJECTS else f"{kind}."
             return f"{verdict} That is what the text seems to suggest, on the whole."
-        if "\nVerdict: " in kind and rng.random() < _REJECTS:
+        if "one of: " in asked.prompt and "\nVerdict: " in kind and rng.random() < _REJECTS:
             worst = asked.prompt.rpartition("one of: ")[2].split()[-1]
             kind = f"Something is off here.\nVerdict: {worst}"
         elif kind.startswith("Move: "):

@@ -21,7 +21,7 @@ def test_the_new_file_runs_as_told_and_passes_its_own_test(kind, cli, tmp_path):
     solves(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["../up", "2fast", "a b", "random", "search", "none", "Progress"])
+@pytest.mark.parametrize("name", ["../up", "2fast", "a b", "random", "search", "none", "Stepwise"])
 def test_a_name_that_would_not_work_is_refused(name, cli):
     assert cli("new", "controller", name).returncode == 2
     assert not list(Path().glob("*.py"))

@@ -56,3 +56,40 @@ async def test_an_embedded_search_pauses_midway_and_ends_as_it_does_alone(serve)
     assert paused_at == [1, 3, 5]
     assert await trial.finish() == await alone.arun() == {"answer": "4"}
     assert trial.search.nodes == alone.search.nodes
+
+
+def test_it_takes_named_models_and_settings_and_keeps_the_answer_as_written(serve):
+    solver = serve(
+        lambda asked: r"Answer: \Delta ABC" if "Greek" in asked.prompt else "Answer: abc"
+    )
+    settings = {"verifier": lambda answer: ("Delta" in answer, "Use a Greek letter.")}
+    options = {"models": {"big": solver.model}, "settings": settings}
+    trial = Trial("Name the triangle.", "verify-all:proposer=@big,judge=rules", **options)
+    assert (trial.run(), trial.usage.calls) == ({"answer": r"\Delta ABC"}, 2)
+
+
+def test_it_streams_each_step_with_its_text(serve):
+    def double(number: int):
+        return 2 * number
+
+    def script(asked):
+        call = '<tool_call>{"name": "double", "arguments": {"number": 2}}</tool_call>'
+        return "So it is four.\nAnswer: 4" if asked.prompt == "4" else f"Double it.{call}"
+
+    trial = Trial("2 + 2?", "react", serve(script).model, settings={"tools": [double]})
+    added = [(step.text, step.observation) for step in trial.stream() if step.kind == "add"]
+    assert added == [("Double it.\ndouble(number=2)", "4"), ("So it is four.\nAnswer: 4", None)]
+    assert (trial.run(), trial.usage.calls) == ({"answer": "4"}, 2)
+
+
+def test_a_stream_that_is_left_stops_the_search(serve):
+    trial = Trial("2 + 2?", "tot", serve(thinks).model)
+    assert next(step for step in trial.stream() if step.kind == "add").text.startswith("Thought")
+    assert trial.usage.calls < 20
+
+
+async def test_the_graphs_custom_stream_has_the_same_steps(serve):
+    trial = Trial("2 + 2?", "cot", serve(thinks).model)
+    stream = trial.graph.compile().astream({}, context=trial.search, stream_mode="custom")
+    assert [(step.kind, step.text) async for step in stream] == [("add", "Answer: 4")]
+    assert await trial.finish() == {"answer": "4"}

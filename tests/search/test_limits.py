@@ -11,7 +11,11 @@ from backtrail.testing import completion
 from tests.search.toy import Model, Words, play, play_many
 from tests.sums import run_sums
 
-WITH_A_MODEL = [n for n in CONTROLLERS.modules if CONTROLLERS.find(n)().roles() and n != "induce"]
+ELSEWHERE = {"induce", "agent", "deepconf", "budget-forcing"}
+"""They need training pairs, the user's agent or more of a server, and have tests of their own."""
+WITH_A_MODEL = [
+    n for n in CONTROLLERS.modules if CONTROLLERS.find(n)().roles() and n not in ELSEWHERE
+]
 ONE_CALL = [name for name in WITH_A_MODEL if CONTROLLERS.find(name)().most_steps(9) == 1]
 SEARCHES = [name for name in WITH_A_MODEL if name not in ONE_CALL]
 

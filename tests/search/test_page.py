@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.search.controller import CONTROLLERS
+from backtrail.search.controller import CONTROLLERS, Controller
 
 PAGE = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"(?ms)^#+ ([^\n]+)\n(.*?)(?=^#|\Z)", PAGE))
@@ -25,7 +25,8 @@ def section_of(name):
 def test_the_page_is_in_step(name):
     kind, section = CONTROLLERS.find(name), section_of(name)
     drawing = kind().graph().compile().get_graph().draw_mermaid(with_styles=False)
-    assert re.findall(r"(?s)```mermaid\n(.*?)```", section) == [drawing.replace("\t", "    ")]
+    drawings = [] if kind.graph is Controller.graph else [drawing.replace("\t", "    ")]
+    assert re.findall(r"(?s)```mermaid\n(.*?)```", section) == drawings
     assert set(re.findall(r"(?m)^- `(\w+)`:", section)) == set(kind.model_fields) - SHARED
 
 

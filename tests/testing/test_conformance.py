@@ -27,11 +27,13 @@ from backtrail.testing import check_controller, check_environment
 pytestmark = pytest.mark.slow
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+AGENT = SAMPLES.parent / "search" / "agents.py"
 NEEDS = {"induce": "linguistics"}
 
 
 @pytest.mark.parametrize("name", list(CONTROLLERS.modules))
 def test_our_controller(name):
+    name = f"agent:build={AGENT}:build" if name == "agent" else name
     check_controller(name, NEEDS.get(name, "crosswords"))
 
 

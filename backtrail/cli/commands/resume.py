@@ -9,6 +9,7 @@ def command(
     run: shared.RunName,
     cap: shared.Cap = None,
     concurrency: shared.Concurrency = None,
+    time_limit: shared.TimeLimit = None,
     base_url: shared.BaseUrl = None,
     cluster: shared.Cluster = None,
     max_tokens: Annotated[
@@ -23,6 +24,11 @@ def command(
     from backtrail import api
 
     changes = shared.given(
-        cap=cap, concurrency=concurrency, base_url=base_url, cluster=cluster, max_tokens=max_tokens
+        cap=cap,
+        concurrency=concurrency,
+        time_limit=time_limit,
+        base_url=base_url,
+        cluster=cluster,
+        max_tokens=max_tokens,
     )
     shared.conclude(api.resume(run, **changes))

@@ -45,6 +45,7 @@ def command(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Of all that is random.")] = None,
     concurrency: shared.Concurrency = None,
+    time_limit: shared.TimeLimit = None,
     prompts: Annotated[str | None, typer.Option(metavar="DIR", help="Your own templates.")] = None,
     reuse: Annotated[
         list[str] | None,
@@ -83,6 +84,7 @@ def command(
         repeats=repeats,
         seed=seed,
         concurrency=concurrency,
+        time_limit=time_limit,
         prompts=prompts,
         reuse=reuse,
         match=match,

@@ -1,29 +1,56 @@
 """The user's own task, with no code."""
 
+import inspect
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
 import structlog
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
 from backtrail.environments.base import Environment
 from backtrail.environments.downloads import Published
 from backtrail.environments.qa import golds, preflight
 from backtrail.environments.qa.columns import USUAL_NAMES
-from backtrail.environments.qa.hooks import Grader, Parser, Reference, Verifier
 from backtrail.environments.qa.mathematics.numerals import stated_number
 from backtrail.environments.qa.published import PUBLISHED
 from backtrail.environments.qa.questions import Item, Reader
-from backtrail.environments.qa.rules import Form, Match, OwnKey, OwnQuestion, VerifiedQuestion
+from backtrail.environments.qa.rules import (
+    Form,
+    FunctionKey,
+    Match,
+    ModelKey,
+    OwnKey,
+    OwnQuestion,
+    VerifiedQuestion,
+)
+from backtrail.hooks import PRIVATE, Hook
 from backtrail.problem import Example, Problem
+from backtrail.support.errors import InputError
+from backtrail.support.functions import Reference, loaded, name_of
 from backtrail.support.replies import folded
 from backtrail.support.seeds import digest
 
 log = structlog.get_logger()
+_PUBLIC = ("question", "choices", "answer")
+
+
+def _tools(reference: object) -> list[Any]:
+    given = [] if reference in (None, "none") else loaded(reference)
+    tools = list(given) if isinstance(given, list | tuple) else [given]
+    for tool in tools:
+        if not (callable(tool) or hasattr(tool, "invoke")):
+            raise InputError(f"tools: {tool!r:.60} is neither a function nor a LangChain tool.")
+    return tools
+
+
+def _tool_names(reference: object) -> object:
+    if reference is None or isinstance(reference, str):
+        return reference
+    return ",".join(getattr(tool, "name", None) or name_of(tool) for tool in _tools(reference))
 
 
 class Questions(Environment):
@@ -54,20 +81,24 @@ class Questions(Environment):
     read_labels: bool = True
     """Whether (A), (B) and so on, in a question or before its choices, are labels or mere text."""
     grader: Reference | None = None
-    """FILE.py:FUNCTION that scores an answer in place of `match`. It may see the gold."""
+    """FILE.py:FUNCTION, or @NAME of a model, that scores an answer in place of `match`."""
     verifier: Reference | None = None
     """FILE.py:FUNCTION that checks an answer for `judge=rules`. It never sees the gold."""
     parser: Reference | None = None
     """FILE.py:FUNCTION from a reply to its answer. Equal results vote together."""
+    tools: Annotated[Any, PlainSerializer(_tool_names, when_used="json")] = None
+    """FILE.py:NAME of a function, a LangChain tool, or a list of them, for the model to call."""
     published: ClassVar[Mapping[str, Published]] = PUBLISHED
 
     def load(self, path: Path) -> Iterator[Example]:
-        grader = Grader(self.grader) if self.grader else None
-        verifier = Verifier(self.verifier) if self.verifier else None
-        parser = Parser(self.parser) if self.parser else None
+        by_model = isinstance(self.grader, str) and self.grader.startswith("@")
+        grader = _hook("grader", None if by_model else self.grader, *_PUBLIC, *PRIVATE)
+        functions = self._functions()
         columns = {part: name for part in USUAL_NAMES if (name := vars(self)[f"{part}_column"])}
         columns |= {"tags": self.tag_columns} if self.tag_columns else {}
-        by_letter = self.match == "choice" or (self.match == "auto" and not (grader or verifier))
+        by_letter = self.match == "choice" or (
+            self.match == "auto" and not (self.grader or self.verifier)
+        )
         reader = Reader(
             columns, self.encoding, self.records_key, self.read_labels, by_letter, bool(grader)
         )
@@ -78,7 +109,7 @@ class Questions(Environment):
                 f"graded. The first is at {open_ended[0].where}. "
                 "--set answer_column=NAME names another column."
             )
-        written, items = items, items if grader else [golds.final(item) for item in items]
+        written, items = items, items if self.grader else [golds.final(item) for item in items]
         # From the whole file and not from one gold, which search must never depend on.
         notation, keys = golds.notation_of(items, self.match), []
         numeric = any(item.reasoning is not None for item in items) and all(
@@ -86,25 +117,53 @@ class Questions(Environment):
         )
         for item in items:
             form = self._form(item, notation, numeric=numeric)
-            kind = VerifiedQuestion if verifier else OwnQuestion
-            problem = kind(item.question, item.choices, form, parser, self.depth)
+            problem = self._problem(item.question, item.choices, form, *functions)
             if item.inline:
                 problem.statement = item.question
-            if verifier and isinstance(problem, VerifiedQuestion):
-                problem.verifier = verifier
             problem.notation = notation
             problem.slow_grading = (
                 notation.some_maths and form not in {"choice", "numeric"} and not grader
             )
             item = self._with_comparable_golds(item, form, notation)
-            keys.append(key := OwnKey(problem, item, self.match, self.tolerance, grader))
+            key = OwnKey(*(parts := (problem, item, self.match, self.tolerance)))
+            if self.grader:
+                key = FunctionKey(*parts, grader) if grader else ModelKey(*parts, str(self.grader))
+            keys.append(key)
             # Published sets repeat a few questions.
             name = digest(item.question, () if item.inline else item.choices)[:12]
             seen[name] += 1
             name = item.id or (name if seen[name] == 1 else f"{name}-{seen[name]}")
             yield Example(name, problem, key if item.golds or grader else None, item.tags)
-        for warning in () if grader else preflight.warnings(written, keys):
+        for warning in () if self.grader else preflight.warnings(written, keys):
             log.warning(warning)
+
+    def question(self, text: str) -> Problem:
+        """A question from no file. Unless `match` says otherwise, its answer stays as written."""
+        form = self.match if self.match == "numeric" or self.match == "math" else "verbatim"
+        return self._problem(text, (), form, *self._functions())
+
+    def _problem(
+        self,
+        text: str,
+        choices: Sequence[str],
+        form: Form,
+        verifier: Hook | None,
+        parser: Hook | None,
+        tools: list[Any],
+    ) -> OwnQuestion:
+        kind = VerifiedQuestion if verifier else OwnQuestion
+        problem = kind(text, choices, form, parser, self.depth)
+        if verifier and isinstance(problem, VerifiedQuestion):
+            problem.hook = verifier
+        if tools:
+            problem.tools, problem.max_tool_calls = tools, self.depth
+        return problem
+
+    def _functions(self) -> tuple[Hook | None, Hook | None, list[Any]]:
+        parser = _hook("parser", self.parser, "reply", "question", "choices")
+        if parser and inspect.iscoroutinefunction(parser.function):
+            raise InputError(f"{parser.name}: a parser must be a plain function.")
+        return _hook("verifier", self.verifier, *_PUBLIC), parser, _tools(self.tools)
 
     def specimen(self) -> Problem:
         return OwnQuestion("Your question.", (), "text", None, self.depth)
@@ -147,3 +206,7 @@ class Questions(Environment):
         """The same question gives its answer away, also with its choices in another order."""
         assert isinstance(shown.problem, OwnQuestion) and isinstance(tested, OwnQuestion)
         return folded(shown.problem.question) == folded(tested.question)
+
+
+def _hook(role: str, reference: object, *offered: str) -> Hook | None:
+    return Hook(role, reference, offered) if reference else None

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from string import ascii_uppercase
-from typing import Literal
+from typing import Any, Literal
 
 import structlog
 
 from backtrail.environments.qa import forms
 from backtrail.environments.qa.golds import Notation
-from backtrail.environments.qa.hooks import Grader, Parser, Verifier
 from backtrail.environments.qa.mathematics import maths, numerals
 from backtrail.environments.qa.questions import Item
+from backtrail.hooks import Hook, Hooked
 from backtrail.problem import Answer, Check, Grade, Key, Move, Question, State
 from backtrail.support.replies import after_answer, closing_line, final_answer, settled, trails_off
 
@@ -39,7 +39,7 @@ class OwnQuestion(Question):
     notation = Notation()
 
     def __init__(
-        self, question: str, choices: Sequence[str], form: Form, parser: Parser | None, depth: int
+        self, question: str, choices: Sequence[str], form: Form, parser: Hook | None, depth: int
     ) -> None:
         menu = "".join(f"\n{a}. {text}" for a, text in zip(ascii_uppercase, choices, strict=False))
         super().__init__(f"{question}\n{menu}".strip())
@@ -79,7 +79,9 @@ class OwnQuestion(Question):
 
     def read_answer(self, reply: str) -> State | None:
         if self._parser:
-            value = self._parser(reply=reply, question=self.question, choices=list(self.choices))
+            given = {"reply": reply, "question": self.question, "choices": list(self.choices)}
+            value = self._parser.call(lambda said: "" if said is None else str(said), **given)
+            value = value.strip()
         else:
             value = self._read(reply.strip())
         return (f"Answer: {value}",) if value else None
@@ -134,17 +136,18 @@ class OwnQuestion(Question):
         return None if number is None else numerals.number_form(number)
 
 
-class VerifiedQuestion(OwnQuestion):
+class VerifiedQuestion(OwnQuestion, Hooked):
     """A class of its own, so that `judge=rules` is refused where there is no verifier."""
 
-    verifier: Verifier
-
-    def verify(self, state: State) -> Check:
+    def verify(self, state: State) -> Any:
         if (answer := self.answer(state)) is None:
             return Check("unknown")
-        return self.verifier(
-            question=self.question, choices=list(self.choices), answer=answer["answer"]
-        )
+        given = {"question": self.question, "choices": list(self.choices)}
+        return self.hook.call(self.hook.check, answer=answer["answer"], **given)
+
+
+def scored(score: float) -> Grade:
+    return Grade(score == 1, {"correct": float(score)})
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,6 @@ class OwnKey(Key):
     item: Item
     match: Match
     tolerance: float | None
-    grader: Grader | None
 
     def accepts(self, gold: str) -> bool:
         """Whether a reply that states this gold word for word is graded right."""
@@ -163,21 +165,8 @@ class OwnKey(Key):
 
     def grade(self, state: State) -> Grade:
         answer = self.problem.answer(state)
-        score = self._score(answer["answer"]) if answer else 0.0
-        return Grade(score == 1, {"correct": score})
-
-    def _score(self, answer: str) -> float:
-        item = self.item
-        if self.grader is None:
-            return float(any(self._matches(answer, gold) for gold in item.golds))
-        return self.grader(
-            question=item.question,
-            choices=list(item.choices),
-            answer=answer,
-            gold=next(iter(item.golds), None),
-            golds=list(item.golds),
-            row=dict(item.row.fields),
-        )
+        golds = self.item.golds
+        return scored(bool(answer and any(self._matches(answer["answer"], g) for g in golds)))
 
     def _matches(self, answer: str, gold: str) -> bool:
         if self.problem.form == "choice":
@@ -210,3 +199,30 @@ class OwnKey(Key):
             return None
         gold = self.item.golds[0]
         return (*(self.item.reasoning or ()), f"Answer: {self.problem.canonical(gold) or gold}")
+
+
+@dataclass(frozen=True)
+class FunctionKey(OwnKey, Hooked):
+    """The user's function grades."""
+
+    hook: Hook
+
+    def grade(self, state: State) -> Any:
+        if (answer := self.problem.answer(state)) is None:
+            return scored(0)
+        return self.hook.call(
+            lambda said: scored(self.hook.share(said)),
+            question=self.item.question,
+            choices=list(self.item.choices),
+            answer=answer["answer"],
+            gold=next(iter(self.item.golds), None),
+            golds=list(self.item.golds),
+            row=dict(self.item.row.fields),
+        )
+
+
+@dataclass(frozen=True)
+class ModelKey(OwnKey):
+    """A model grades. An environment calls none, so the run asks it in place of `grade`."""
+
+    model: str

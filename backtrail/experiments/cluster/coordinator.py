@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -60,11 +61,21 @@ class Crew:
                 self._load[link] -= 1
 
     async def on_call(self, model: int, request: Request, key: str, seed: int) -> Call:
-        call = await self._door.call(self._models[model], request, key, seed)
+        call = await asyncio.shield(self._door.call(self._models[model], request, key, seed))
         return replace(call, request=Request(()))  # The worker has it.
 
     async def on_reply(self, model: int, role: str, cap: int, cut_off: bool) -> None:
         self._door.watch_cap(self._models[model], role, cap, cut_off=cut_off)
+
+    async def on_recall(self, key: str, request: Request, portable: bool) -> Call | None:
+        return await self._door.recall(key, request, portable)
+
+    async def on_keep(self, call: Call) -> Call:
+        """Two workers may have run the same code at once. Both go on from the first result."""
+        given = partial(asyncio.sleep, 0, call)
+        return await asyncio.shield(
+            self._door.effect(call.key, call.request, given, portable=False)
+        )
 
     async def recruit(self) -> None:
         while True:

@@ -25,8 +25,8 @@ _RUNS: dict[str, "WorkerRun"] = {}
 
 
 class _RemoteDoor(Door):
-    def __init__(self, link: Link, models: list[Model]) -> None:
-        super().__init__(None)
+    def __init__(self, link: Link, models: list[Model], concurrency: int) -> None:
+        super().__init__(None, concurrency=concurrency)
         self._link, self._models = link, models
 
     def watch_cap(self, model: Model, role: str, cap: int, *, cut_off: bool) -> None:
@@ -39,6 +39,14 @@ class _RemoteDoor(Door):
             self.halted = error
             raise
         return replace(call, request=request)
+
+    async def recall(self, key: str, request: Request, portable: bool) -> Call | None:
+        found: Call | None = await self._link.ask("recall", key, request, portable)
+        return found
+
+    async def keep(self, call: Call) -> Call:
+        kept: Call = await self._link.ask("keep", call)
+        return kept
 
 
 class WorkerRun:
@@ -60,7 +68,8 @@ class WorkerRun:
         self._arm_runners = {
             arm_runner.arm.name: arm_runner for arm_runner in self._plan.arm_runners
         }
-        self._runner = Runner(self._plan.experiment, _RemoteDoor(self.link, self._models))
+        door = _RemoteDoor(self.link, self._models, self._plan.experiment.concurrency)
+        self._runner = Runner(self._plan.experiment, door)
 
     async def on_play(
         self, arm: str, matches: str, samples: int, position: int, repeat: int

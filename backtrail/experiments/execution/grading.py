@@ -1,18 +1,28 @@
 """Grade a finished search against its key, and turn it into an episode and a trace."""
 
+import math
 import traceback
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+import structlog
+
+from backtrail.agents.acting import own_state
 from backtrail.drawing import Pieces, changes, pieces
 from backtrail.evaluators.attribution import credit_ancestors, diagnose, outcome_of
 from backtrail.models.base import CallFailed
-from backtrail.problem import Example, Grade, GuidingKey, Key, State
-from backtrail.records import Episode, Node, Stop, Trace, Usage, Use
+from backtrail.problem import Answer, Example, Grade, GuidingKey, Key, State
+from backtrail.records import Episode, Stop, Trace, Usage, Use, Work
 from backtrail.search.tree import ROOT, Tree
+from backtrail.support.errors import InputError
+from backtrail.support.safe import well_formed
 from backtrail.support.seeds import digest
+
+log = structlog.get_logger()
+Grades = Mapping[State, Grade | Exception]
 
 
 @dataclass
@@ -27,33 +37,68 @@ class Ending:
     uses: list[Use] = field(default_factory=list)
     roles: Mapping[str, Usage] = field(default_factory=dict)
     replies: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    functions: Mapping[str, Work] = field(default_factory=dict)
+    grading: Usage = field(default_factory=Usage)
+    should_call: bool = False
+    """Whether an answer that cost no call can only have come from a model that we did not see."""
+    traceback: str = ""
+
+    def fail(self, error: Exception) -> None:
+        """The first failure is the one that is kept."""
+        if self.stop != "error":
+            self.stop, self.error = "error", well_formed(explain(error))
+            self.traceback = well_formed("".join(traceback.format_exception(error)))
 
 
 def explain(error: Exception) -> str:
     """A failure in one line, with the place for one that comes from code."""
-    if isinstance(error, CallFailed):
+    if isinstance(error, CallFailed | InputError):
         return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
+def to_grade(tree: Tree, ending: Ending) -> list[State]:
+    """The chosen state, and for diagnosis every complete one, as the key knows them."""
+    nodes = [_chosen(tree, ending), *(node.id for node in tree.nodes if node.complete)]
+    return list(dict.fromkeys(own_state(tree.problem, tree.state(node)) for node in nodes))
+
+
+def _chosen(tree: Tree, ending: Ending) -> int:
+    return ROOT if ending.stop == "error" else tree.chosen or ROOT
+
+
 def grade(
-    example: Example, tree: Tree, ending: Ending, metrics: Sequence[str]
+    example: Example,
+    tree: Tree,
+    ending: Ending,
+    metrics: Sequence[str],
+    grades: Grades | None = None,
 ) -> tuple[Episode, Trace]:
-    """A failed episode is graded as one without an answer, so that it stays in the denominator."""
-    key, chosen = example.key, ROOT if ending.stop == "error" else tree.chosen or ROOT
+    """A failed episode is graded as one without an answer, so that it stays in the denominator.
+
+    `grades` has those of `to_grade`, where the key cannot give them at once.
+    """
+    key, chosen = example.key, _chosen(tree, ending)
     trace = Trace(ending.task, tree.nodes, tree.events, ending.uses, chosen, gold=_gold(example))
+
+    @cache
+    def graded(state: State) -> Grade:
+        assert key
+        if isinstance(
+            found := checked(key.grade(state)) if grades is None else grades[state], Exception
+        ):
+            raise found
+        return found
+
     try:
-        result = key.grade(tree.state(chosen)) if key else None
-        answers = [tree.answer(node.id) for node in tree.nodes]
-        _draw(tree)
-        for node in tree.nodes:
-            node.ballot = ballot(tree, node.id) if node.role == "solver" else ""
-        repairable = _mark(tree, key, {tree.state(chosen): result}) if key and result else []
+        result = graded(own_state(tree.problem, tree.state(chosen))) if key else None
+        answer = tree.answer(chosen)
     except Exception as error:
-        ending.stop, ending.error = "error", ending.error or explain(error)
-        result, answers = Grade(False, dict.fromkeys(metrics, 0.0)), [None] * len(tree.nodes)
-        repairable = []
+        ending.fail(error)
+        result, answer = Grade(False, dict.fromkeys(metrics, 0.0)), None
+    answers = _annotate(tree, key, graded)
+    trace.traceback = ending.traceback
     outcome = outcome_of(tree[chosen], result.solved if result else None, ending.stop)
     result = result or Grade(False, {})
     episode = Episode(
@@ -62,9 +107,9 @@ def grade(
         ending.repeat,
         ending.stop,
         outcome,
-        dict(answer) if (answer := answers[chosen]) is not None else None,
+        None if answer is None else {str(part): str(value) for part, value in answer.items()},
         tree.state(chosen),
-        {name: float(value) for name, value in result.metrics.items()},
+        dict(result.metrics),
         dict(result.weights),
         result.mistake,
         ending.error,
@@ -72,9 +117,16 @@ def grade(
         dict(ending.roles),
         diagnose(trace, answers, outcome, ending.stop),
         {role: dict(counts) for role, counts in ending.replies.items()},
+        functions=dict(ending.functions),
+        grading=ending.grading,
+        unmetered=ending.should_call and answer is not None and not ending.roles,
     )
-    for node in repairable:  # The diagnosis counts it as a wrong turn, but it is no dead end.
-        node.viable = None
+    # The diagnosis counts a node that needs a repair as a wrong turn, but it is no dead end.
+    if isinstance(key, GuidingKey):
+        with _diagnosing("grade"):
+            for node in (node for node in tree.nodes if node.viable is False and not node.complete):
+                if key.repairable(own_state(tree.problem, tree.state(node.id))):
+                    node.viable = None
     return episode, trace
 
 
@@ -90,27 +142,56 @@ def _gold(example: Example) -> dict[str, str] | None:
     return None
 
 
-def _mark(tree: Tree, key: Key, grades: dict[State, Grade]) -> list[Node]:
-    """Set each node's `viable`, and return those that only need a repair."""
-    tree[ROOT].viable = True
-    for node in tree.nodes[1:]:
-        state = tree.state(node.id)
-        if node.complete:
-            if state not in grades:
-                grades[state] = key.grade(state)
-            node.viable = grades[state].solved
-        elif isinstance(key, GuidingKey) and not node.fault:
-            node.viable = key.viable(state)
-    credit_ancestors(tree.nodes)
-    astray = [node for node in tree.nodes if node.viable is False and not node.complete]
-    return [n for n in astray if isinstance(key, GuidingKey) and key.repairable(tree.state(n.id))]
-
-
-def _draw(tree: Tree) -> None:
+def _annotate(tree: Tree, key: Key | None, graded: Callable[[State], Grade]) -> list[Answer | None]:
+    """Mark and draw each node, and give its answer. This is diagnosis, so it fails no episode."""
+    answers: list[Answer | None] = [None] * len(tree.nodes)
     drawn: dict[State, Pieces] = {}
+    tree[ROOT].viable = True if key else None
     for node in tree.nodes:
         state = tree.state(node.id)
-        if state not in drawn:
-            drawn[state] = pieces(tree.problem.draw(state))
+        with _diagnosing("grade"):
+            answers[node.id] = tree.answer(node.id)
+            node.ballot = ballot(tree, node.id) if node.role == "solver" else ""
+            if key and node.complete:
+                node.viable = graded(own_state(tree.problem, state)).solved
+            elif isinstance(key, GuidingKey) and node.id != ROOT and not node.fault:
+                node.viable = bool(key.viable(own_state(tree.problem, state)))
         before = {} if node.parent is None else drawn[tree.state(node.parent)]
+        with _diagnosing("draw"):
+            if state not in drawn:
+                drawn[state] = {}
+                drawn[state] = pieces(tree.problem.draw(state))
         node.drawing = changes(before, drawn[state])
+    credit_ancestors(tree.nodes)
+    return answers
+
+
+@contextmanager
+def _diagnosing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _warn_once(what, type(error))
+        log.debug(f"could not {what} a node", error=explain(error))
+
+
+@cache
+def _warn_once(what: str, error: type[Exception]) -> None:
+    log.warning(
+        f"Could not {what} a node for the trace ({error.__name__}). No score depends on it."
+    )
+
+
+def checked(grade: object) -> Grade:
+    """With plain numbers. NaN is the usual way to say that a metric does not apply."""
+    if not isinstance(grade, Grade):
+        raise TypeError(f"grade() returned {grade!r:.80}, not a Grade")
+    metrics, weights = _numbers(grade.metrics, "metric"), _numbers(grade.weights, "weight")
+    return Grade(bool(grade.solved), metrics, weights, str(grade.mistake or ""))
+
+
+def _numbers(values: Mapping[str, float], what: str) -> dict[str, float]:
+    for name, value in values.items():
+        if not hasattr(value, "__float__") or math.isinf(value):
+            raise TypeError(f"the {what} {name} is {value!r:.80}, not a finite number")
+    return {str(name): float(value) for name, value in values.items() if not math.isnan(value)}

@@ -4,13 +4,14 @@ Models report nothing themselves. A call is told by the episode that uses it, so
 or replayed one is seen like any other, and each arm shows all that it is charged for.
 """
 
+import json
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager
-from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import (
@@ -20,8 +21,9 @@ from langchain_core.runnables.config import (
 from langsmith.utils import tracing_is_enabled
 
 from backtrail.agents.caller import Caller, RoleModel
-from backtrail.records import Arm, Call, Episode, Request, Trace
+from backtrail.records import Arm, Call, Episode, Message, Request, Trace
 from backtrail.support.errors import import_extra
+from backtrail.support.tool_calls import ToolCall
 
 Play = Callable[[RunnableConfig], Awaitable[tuple[Episode, Trace]]]
 
@@ -52,7 +54,7 @@ class Observers:
         manager = AsyncCallbackManager.configure(self._callbacks, inheritable_metadata=metadata)
         chain = await manager.on_chain_start(None, {"problem": problem}, name=arm.name)
         config: RunnableConfig = {"callbacks": chain.get_child(), "metadata": metadata}
-        caller.watch = _tell
+        caller.watch, caller.watch_tool = _tell, _tell_of_tool
         # LangGraph puts a node's config in its place while the node runs.
         outer = var_child_runnable_config.set(config)
         try:
@@ -75,7 +77,7 @@ async def _tell(role_model: RoleModel, request: Request, pending: Awaitable[Call
     settings = {name: value for name, value in asdict(request).items() if name != "messages"}
     (run,) = await manager.on_chat_model_start(
         {"name": role_model.role, "id": ["backtrail", role_model.role]},
-        [convert_to_messages(request.messages)],
+        [list(map(_message, request.messages))],
         name=role_model.role,
         invocation_params={"model": spec.name, **settings},
     )
@@ -86,6 +88,28 @@ async def _tell(role_model: RoleModel, request: Request, pending: Awaitable[Call
         raise
     await run.on_llm_end(_result(call, spec.name))
     return call
+
+
+async def _tell_of_tool(asked: ToolCall, pending: Awaitable[Call]) -> Call:
+    manager = get_async_callback_manager_for_config(var_child_runnable_config.get() or {})
+    name, arguments = asked
+    inputs = arguments if isinstance(arguments, dict) else None
+    given = json.dumps(arguments, ensure_ascii=False)
+    run = await manager.on_tool_start({"name": name}, given, name=name, inputs=inputs)
+    try:
+        call = await pending
+    except BaseException as error:
+        await run.on_tool_error(error)
+        raise
+    await run.on_tool_end(call.reply.text)
+    return call
+
+
+def _message(turn: Message) -> BaseMessage:
+    is_result = turn.role == "tool"
+    return (
+        ToolMessage(turn.content, tool_call_id="") if is_result else convert_to_messages([turn])[0]
+    )
 
 
 def _result(call: Call, model: str) -> LLMResult:
@@ -100,6 +124,8 @@ def _result(call: Call, model: str) -> LLMResult:
     }
     if reply.probabilities:
         about["probabilities"] = dict(zip(call.request.options, reply.probabilities, strict=False))
+    if reply.scores:
+        about["scores"] = reply.scores
     if reply.log_likelihood is not None:
         about["log_likelihood"] = reply.log_likelihood
     message = AIMessage(

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 
-from backtrail.experiments.execution.grading import Ending, explain, grade
+from backtrail.experiments.execution.graders import Grader, takes_effects
+from backtrail.experiments.execution.grading import Ending, grade
 from backtrail.experiments.execution.observers import Observers
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.spec import Experiment
@@ -73,27 +74,29 @@ class Runner:
     async def _play(
         self, pending: PendingEpisode, search: Search, config: RunnableConfig
     ) -> tuple[Episode, Trace]:
-        arm_runner, example, task = pending.arm_runner, pending.example, ""
+        arm_runner, example, arm = pending.arm_runner, pending.example, pending.arm_runner.arm
+        caller = search.agents.conversation.caller
+        ending = Ending(arm.name, pending.repeat, "", uses=caller.uses, roles=caller.charged)
+        ending.replies, ending.functions = caller.replies, caller.functions
+        ending.should_call = not (arm.control or {"listed", "oracle"} & {*arm.agents.values()})
         try:
-            problem = example.problem
-            task = "\n\n".join([*problem.lead_in, arm_runner.prompts.fill("task", problem)])
+            ending.task = search.agents.conversation.task()
             await arm_runner.run(search, config)
+            ending.stop, ending.error = search.stop or "finished", search.error
         except Exception as error:
-            if isinstance(error, BacktrailError) and self.door.halted:
-                raise
-            search.stop, search.error = "error", explain(error)
-        caller, stop = search.agents.conversation.caller, search.stop or "finished"
-        ending = Ending(
-            arm_runner.arm.name,
-            pending.repeat,
-            task,
-            stop,
-            search.error,
-            caller.uses,
-            caller.charged,
-            caller.replies,
-        )
-        graded = partial(grade, example, search, ending, arm_runner.dataset.environment.metrics)
+            await caller.close()
+            # The user's agent may have wrapped it, or failed on what it made of it.
+            cause = caller.fault if isinstance(caller.fault, Exception) else error
+            if isinstance(cause, BacktrailError) and self.door.halted:
+                raise cause from None
+            ending.fail(cause)
+        grades = None
+        if example.key and takes_effects(example.key):
+            effects = arm_runner.effects(example, self.door)
+            grader = Grader(example.key, effects, arm_runner.prompts, arm_runner.grader)
+            grades = await grader.grades_for(search, ending)
+        metrics = arm_runner.dataset.environment.metrics
+        graded = partial(grade, example, search, ending, metrics, grades)
         return await off_loop(graded) if example.problem.slow_grading else graded()
 
     async def play_all(

@@ -115,13 +115,29 @@ class Spans(BaseCallbackHandler):
         self._open[run_id].set_attributes(_known(attributes))
         self._end(run_id)
 
+    def on_tool_start(
+        self, serialized: Any, input_str: str, *, run_id: UUID, parent_run_id: Any = None, **_: Any
+    ) -> None:
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": serialized["name"],
+            "gen_ai.tool.call.arguments": input_str if self._content else None,
+        }
+        self._start(f"execute_tool {serialized['name']}", run_id, parent_run_id, attributes)
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
+        if self._content:
+            result = str(getattr(output, "content", output))
+            self._open[run_id].set_attribute("gen_ai.tool.call.result", result)
+        self._end(run_id)
+
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if span := self._open.get(run_id):
             span.set_attribute("error.type", type(error).__name__)
             span.set_status(StatusCode.ERROR, str(error))
         self._end(run_id)
 
-    on_llm_error = on_chain_error
+    on_llm_error = on_tool_error = on_chain_error
 
     def _start(
         self,

@@ -1,12 +1,15 @@
 """The models of a run, and which of them fills which role."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from backtrail.agents.caller import RoleModel
 from backtrail.agents.conventions import Conventions
+from backtrail.environments.qa.rules import ModelKey
+from backtrail.experiments.plan.examples import Dataset
 from backtrail.experiments.plan.spec import Experiment
 from backtrail.models.base import Model
 from backtrail.models.budget import Budget
@@ -14,7 +17,7 @@ from backtrail.models.connect import connect, with_defaults, wrap
 from backtrail.models.prices import Price
 from backtrail.models.spec import ModelSpec, Sampling
 from backtrail.records import Arm, Request
-from backtrail.search.controller import Controller
+from backtrail.search.controller import Controller, is_model
 from backtrail.support.errors import InputError, unknown
 from backtrail.support.options import write_options
 
@@ -62,18 +65,8 @@ class ModelPool:
         role_models = {}
         for role, choice in controller.roles().items():
             spec = self._named(choice) if choice.startswith("@") else default
-            if spec and choice not in {"listed", "rules", "oracle"}:
-                model = self._connected(spec)
-                if stored and role in stored.prices:
-                    model.price = PRICE.validate_python(stored.prices[role])
-                limits = (budget.usd, self._experiment.cap.usd)
-                if model.price is None and (
-                    limits != (None, None) or self._experiment.match == "usd"
-                ):
-                    raise InputError(
-                        f"Counting dollars needs the price of {spec.model}. Add "
-                        "input_price=X,output_price=Y to it, in dollars for a million tokens."
-                    )
+            if spec and is_model(choice):
+                model = self._priced(spec, role, budget, stored)
                 chosen = _chosen(controller, role, spec)
                 defaults = {
                     "temperature": _temperature(controller, role, model, chosen, conventions),
@@ -86,6 +79,31 @@ class ModelPool:
                     role, model, sampling, conventions, "max_tokens" in chosen
                 )
         return role_models
+
+    def grader(
+        self, dataset: Dataset, conventions: Conventions, stored: Arm | None
+    ) -> RoleModel | None:
+        """The model that grades these problems, if one does."""
+        key = next((example.key for example in dataset.examples if example.key), None)
+        if not isinstance(key, ModelKey):
+            return None
+        model = self._priced(self._named(key.model), "grader", Budget(), stored)
+        chosen = model.spec.model_dump(include=set(Sampling.model_fields), exclude_none=True)
+        sampling = Sampling(**{"max_tokens": conventions.max_tokens, **chosen})
+        conventions = replace(conventions, stop_when_cut_off=False)
+        return RoleModel("grader", model, sampling, conventions, "max_tokens" in chosen)
+
+    def _priced(self, spec: ModelSpec, role: str, budget: Budget, stored: Arm | None) -> Model:
+        model = self._connected(spec)
+        if stored and role in stored.prices:
+            model.price = PRICE.validate_python(stored.prices[role])
+        matches = self._experiment.match == "usd" and role != "grader"
+        if model.price is None and (matches or {budget.usd, self._experiment.cap.usd} != {None}):
+            raise InputError(
+                f"Counting dollars needs the price of {spec.model}. Add "
+                "input_price=X,output_price=Y to it, in dollars for a million tokens."
+            )
+        return model
 
     def _named(self, reference: str) -> ModelSpec:
         if reference[1:] not in self._experiment.models:

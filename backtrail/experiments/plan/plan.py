@@ -28,6 +28,7 @@ from backtrail.records import Arm, Manifest
 from backtrail.support.errors import InputError, unknown
 from backtrail.support.files import content_hash
 from backtrail.support.options import validated, write_options
+from backtrail.support.plugins import files_in
 from backtrail.support.seeds import digest
 
 _PACKAGES = (
@@ -117,6 +118,7 @@ class Plan:
         controller = self._edition.controller(strategy.controller, stored)
         conventions = self._edition.conventions_of(stored)
         templates = {name: text for name, text in own.items() if name != EXAMPLES}
+        grader = self.pool.grader(dataset, conventions, stored)
         return ArmRunner(
             name,
             replace(strategy, controller=controller),
@@ -126,7 +128,9 @@ class Plan:
             own,
             self._edition.prompts(controller, dataset.environment, templates, stored),
             conventions,
-            self.experiment.repeats,
+            self.experiment,
+            str(next(at for at, each in enumerate(self.datasets) if each is dataset)),
+            grader,
         )
 
     def _own_prompts(self, name: str, strategy: Strategy, dataset: Dataset) -> dict[str, str]:
@@ -142,9 +146,7 @@ class Plan:
         """The user's own code that the experiment names."""
         named = [self.experiment.environment, *self.experiment.strategies]
         named += [value for d in self.datasets for value in vars(d.environment).values()]
-        files = (
-            n.partition(".py:")[0] + ".py" for n in named if isinstance(n, str) and ".py:" in n
-        )
+        files = (file for name in named if isinstance(name, str) for file in files_in(name))
         return list(map(Path, dict.fromkeys(files)))
 
     def manifest(self) -> Manifest:

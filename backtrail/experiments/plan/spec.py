@@ -17,6 +17,7 @@ from backtrail.models.spec import Addresses, ModelSpec, read_model
 from backtrail.support.errors import InputError
 from backtrail.support.files import read_text
 from backtrail.support.options import Options, read_options, validated
+from backtrail.support.plugins import IN_OPTION, WITH_OPTIONS
 
 MAX_ARMS = 2000
 _MAX_DOTS = 2000
@@ -82,6 +83,8 @@ class Experiment(Options):
     repeats: int = Field(default=1, ge=1, le=10_000)
     seed: int = Field(default=0, ge=0)
     concurrency: int = Field(default=32, ge=1, le=10_000)
+    time_limit: float | None = Field(default=None, gt=0)
+    """Seconds for one call to a tool, or to the user's judge, verifier or grader. By default 60."""
     prompts: str | None = None
     reuse: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     match: Literal["tokens", "usd"] | None = None
@@ -216,7 +219,10 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if key in {"data", "prompts"} or (key == "reuse" and (folder / value).exists()):
             return path(value)
         if key == "strategies":
-            return _PROMPTS_OPTION.sub(lambda found: path(found[0]), _anchored_code(value, folder))
+            value = value if WITH_OPTIONS.match(value) else _anchored_code(value, folder)
+            for option in (_PROMPTS_OPTION, IN_OPTION):
+                value = option.sub(lambda found: path(found[0].strip()), value)
+            return value
         if key in {"environment", "setting"}:
             return "|".join(_anchored_code(part, folder) for part in value.split("|"))
         return value

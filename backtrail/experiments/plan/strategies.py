@@ -11,11 +11,15 @@ from backtrail.environments.base import Environment
 from backtrail.experiments.plan.spec import swept
 from backtrail.problem import Problem, State
 from backtrail.search.controller import CONTROLLERS, Controller
-from backtrail.search.one_shot import Control
+from backtrail.search.controllers._controls import Control
 from backtrail.support.errors import InputError, unknown
+from backtrail.support.functions import name_of
 from backtrail.support.options import read_options, validated, write_options
+from backtrail.support.plugins import WITH_OPTIONS
 
-_SPEC = re.compile(r"((?:.+?\.py|object):[^:]+|[^:]*)(?::(.*))?", re.DOTALL)
+_SPEC = re.compile(
+    rf"((?!{WITH_OPTIONS.pattern})(?:.+?\.py|object):[^:]+|[^:]*)(?::(.*))?", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,18 @@ def given(reference: str, objects: Mapping[str, Any]) -> Any:
 
 
 def _label(kind: str, options: Mapping[str, Any]) -> str:
-    shown = {k: Path(v).name if k == "prompts" and v else v for k, v in options.items()}
+    shown = {option: _short(option, value) for option, value in options.items()}
     return f"{kind}:{write_options(shown)}" if shown else kind
+
+
+def _short(option: str, value: Any) -> Any:
+    """A name holds no path, so that it stays the same when the project moves."""
+    if callable(value):
+        return name_of(value)
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    is_path = isinstance(value, str) and (option == "prompts" or ".py:" in value)
+    return Path(value).name if is_path else value
 
 
 def _class(reference: str, environment: type[Environment]) -> type[Controller]:

@@ -137,6 +137,9 @@ def _notices(data: Findings, arms: list[ArmResult]) -> Iterator[str]:
     if unread := [arm for arm in arms if "judge" in arm.roles and arm.judge.undecided]:
         counts = [f"{counted(a.judge.undecided, 'state')} in {names[a.name]}" for a in unread]
         yield f"The judge gave no verdict on {listed(counts, 3)}."
+    for warning in dict.fromkeys(warning for arm in arms for warning in arm.warnings):
+        concerned = [names[arm.name] for arm in arms if warning in arm.warnings]
+        yield f"{listed(concerned, 3)}: {warning}"
     if error := next((arm.first_error for arm in data.arms if arm.first_error), None):
         yield f"First error: {error[:_ERROR_LENGTH]}{'…' * (len(error) > _ERROR_LENGTH)}"
     for served in data.service:

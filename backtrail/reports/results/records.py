@@ -109,6 +109,7 @@ class ArmResult:
     dropped: bool
     spared: int
     """Episodes that it did not need, for that reason."""
+    warnings: list[str]
 
     @property
     def kind(self) -> str:

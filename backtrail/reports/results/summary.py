@@ -104,6 +104,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         sequential=entry.sequential,
         dropped=entry.dropped,
         spared=arm.spared,
+        warnings=arm.warnings,
     )
 
 

@@ -8,10 +8,8 @@ from typing import ClassVar, Literal, NamedTuple
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail.search.controller import Judging
-from backtrail.search.flow import Graph, flow
-from backtrail.search.sampling import Sampler
-from backtrail.search.search import Search
+from backtrail import Graph, Judging, Search, flow
+from backtrail.search.controllers._sampling import Sampler
 
 
 class Sample(NamedTuple):

@@ -7,10 +7,8 @@ from typing import ClassVar, Literal
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail.search.flow import Graph, flow
-from backtrail.search.sampling import Voting
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import Graph, Search, flow
+from backtrail.search.controllers._sampling import Voting
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Aggregate(Voting):
             goto: Literal["breed", "count"] = "breed" if last.round < self.rounds else "count"
             return Command(goto=goto, update={"members": members, "round": last.round + 1})
         # The budget cut this generation short, so the one before fills its places.
-        return Command(goto="count", update={"members": search.children(ROOT)[-self.samples :]})
+        return Command(goto="count", update={"members": search.answers()[-self.samples :]})
 
     async def count(self, search: Search, population: Population) -> None:
         self.elect(search, population.members)

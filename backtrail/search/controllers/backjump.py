@@ -5,12 +5,13 @@ from typing import Literal
 
 from langgraph.types import Command
 
-from backtrail.agents.solver import Conflict
-from backtrail.search.conflicts import culprits_known, limiting_moves, objection
-from backtrail.search.controller import Stepwise
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
+from backtrail.search.controllers._conflicts import (
+    Conflict,
+    culprits_known,
+    limiting_moves,
+    objection,
+)
 
 
 @dataclass

@@ -10,10 +10,7 @@ from typing import Literal, Self
 from langgraph.types import Command
 from pydantic import Field, model_validator
 
-from backtrail.search.controller import Stepwise, is_model
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
 
 
 @dataclass
@@ -40,7 +37,7 @@ class Beam(Stepwise):
     def _check(self) -> Self:
         if self.width % self.subtrees:
             raise ValueError(f"width={self.width} cannot be split into {self.subtrees} subtrees")
-        if self.rank == "vote" and not is_model(self.judge):
+        if self.rank == "vote" and not str(self.judge).startswith(("model", "@")):
             raise ValueError("rank=vote needs a judge that is a model")
         return self
 

@@ -4,12 +4,9 @@ from typing import Literal
 
 from langgraph.types import Command
 
-from backtrail.search.controller import Judging
-from backtrail.search.flow import Graph, flow
-from backtrail.search.one_shot import Nothing
-from backtrail.search.sampling import Sampler
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import Graph, Judging, Search, flow
+from backtrail.search.controllers._prompting import Nothing
+from backtrail.search.controllers._sampling import Sampler
 
 
 class BestOfN(Sampler, Judging):
@@ -32,7 +29,7 @@ class BestOfN(Sampler, Judging):
         return Command(goto="choose")
 
     async def choose(self, search: Search, state: Nothing) -> None:
-        judged = [node for node in search.children(ROOT) if search[node].verdict]
+        judged = [node for node in search.answers() if search[node].verdict]
         weighted = self.pick == "weighted"
         top = next(iter(search.ranked(judged)), None)
         search.select(search.vote(judged, weighted=True) if weighted else top)

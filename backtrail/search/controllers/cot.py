@@ -1,6 +1,6 @@
 """Chain-of-thought prompting (Wei et al. 2022, arXiv 2201.11903)."""
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class ChainOfThought(Prompting):

@@ -1,6 +1,6 @@
 """Few-shot prompting (Brown et al. 2020, arXiv 2005.14165)."""
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class FewShot(Prompting):

@@ -3,18 +3,13 @@ Tree-of-Thought Prompting" (Lin et al.) suggests in its section 5.4.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 
 from langgraph.types import Command
 from pydantic import Field, model_validator
 
-from backtrail.problem import Problem
-from backtrail.search.controller import AgentOptions, Solving, is_model
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
-from backtrail.support.replies import folded
+from backtrail import ROOT, Graph, Problem, Question, Search, Solving, flow
 
 
 @dataclass
@@ -35,6 +30,7 @@ class Induce(Solving):
     """The most times that the rules are tested and revised."""
     reasoning: bool = True
     """Invite the model to reason before it answers."""
+    uses_tools = False
     wording: ClassVar[Mapping[str, str]] = {
         "induce": (
             "{task}\n\nDo not answer yet. From the solved examples, write down all the rules and "
@@ -50,15 +46,15 @@ class Induce(Solving):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not is_model(self.solver) or self.by == "choose":
+        if self.solver in {"listed", "oracle"} or self.by == "choose":
             raise ValueError("rules need a model that writes: drop solver= and by=choose")
         return self
 
     def graph(self) -> Graph:
         return flow(Theory, self.state_rules, self.test, self.revise, self.answer)
 
-    def agent_options(self) -> AgentOptions:
-        return replace(super().agent_options(), reasoning=self.reasoning)
+    def invites_reasoning(self) -> bool:
+        return self.reasoning
 
     def most_steps(self, depth: int) -> int:
         # Two more for an answer that is written after a stop, with the rules or else without.
@@ -80,7 +76,8 @@ class Induce(Solving):
     async def test(self, search: Search, theory: Theory) -> Command[Literal["revise", "answer"]]:
         with search.practice(search.problem.hold_out(theory.held)) as practice:
             *_, attempt = await practice.solve(
-                style=search.agents.style, advice=self.advice(search, theory.rules)
+                style="cot" if self.reasoning else "direct",
+                advice=self.advice(search, theory.rules),
             )
         given = dict(zip(theory.held, (practice.answer(attempt) or {}).values(), strict=False))
         mistakes = {
@@ -101,7 +98,9 @@ class Induce(Solving):
         return Command(goto="test" if again else "answer", update=update)
 
     async def answer(self, search: Search, theory: Theory) -> None:
-        await search.solve(style=search.agents.style, advice=self.advice(search, theory.rules))
+        await search.solve(
+            style="cot" if self.reasoning else "direct", advice=self.advice(search, theory.rules)
+        )
 
     async def write(self, search: Search, held: list[int], template: str, **fields: str) -> str:
         """Rules from all but the `held` pairs. The price of the answer is never spent on them."""
@@ -116,4 +115,4 @@ class Induce(Solving):
 
 
 def _bare(answer: str) -> str:
-    return folded(answer).rstrip(".!?")
+    return (Question("").canonical(answer) or "").rstrip(".!?")

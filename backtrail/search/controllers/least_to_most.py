@@ -1,6 +1,6 @@
 """Least-to-most prompting (Zhou et al. 2022), in one completion as Knowledge Crosswords has it."""
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class LeastToMost(Prompting):

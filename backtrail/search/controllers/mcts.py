@@ -9,10 +9,7 @@ from typing import ClassVar, Literal, Self
 from langgraph.types import Command
 from pydantic import Field, model_validator
 
-from backtrail.search.controller import Stepwise, is_model
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
 
 MEMORY = 3
 """The latest reflections that the proposer is shown."""
@@ -50,7 +47,7 @@ class MonteCarlo(Stepwise):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.reflect and not is_model(self.proposer):
+        if self.reflect and self.proposer in {"listed", "oracle"}:
             raise ValueError("reflect needs a proposer that is a model")
         return self
 

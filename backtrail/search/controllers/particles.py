@@ -6,10 +6,7 @@ from typing import Literal
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail.search.controller import Stepwise
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
 
 
 @dataclass

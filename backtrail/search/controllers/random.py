@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
-from backtrail.problem import Move
-from backtrail.search.one_shot import ListedControl
+from backtrail import Move
+from backtrail.search.controllers._controls import ListedControl
 
 
 class RandomMoves(ListedControl):

@@ -9,10 +9,8 @@ from typing import Literal
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail.search.flow import Graph, flow
-from backtrail.search.sampling import Voting
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import Graph, Search, flow
+from backtrail.search.controllers._sampling import Voting
 
 
 @dataclass
@@ -37,5 +35,5 @@ class SelfConsistency(Voting):
                 agreed = window
             elif poll.drawn + size < self.samples:
                 return Command(goto="poll", update={"drawn": poll.drawn + size})
-        self.elect(search, agreed or search.children(ROOT))
+        self.elect(search, agreed or search.answers())
         return None

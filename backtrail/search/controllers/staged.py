@@ -5,11 +5,10 @@ from typing import Literal
 
 from langgraph.types import Command
 
-from backtrail.agents.proposer import DEFAULT_COUNT
-from backtrail.search.controller import Stepwise
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
+
+TRIES = 3
+"""At a state whose moves cannot be listed."""
 
 
 @dataclass
@@ -25,7 +24,7 @@ class Staged(Stepwise):
 
     async def solve(self, search: Search, stage: Stage) -> Command[Literal["verify", "go_back"]]:
         listed = search.problem.moves(search.state(stage.node))
-        tries = self.k or (DEFAULT_COUNT if listed is None else len(listed))
+        tries = self.k or (TRIES if listed is None else len(listed))
         if len(search.children(stage.node)) < tries:
             for child in await search.expand(stage.node, k=1):
                 return Command(goto="verify", update={"node": child})
@@ -35,9 +34,14 @@ class Staged(Stepwise):
         self, search: Search, stage: Stage
     ) -> Command[Literal["solve", "go_back"]] | None:
         await search.evaluate(stage.node)
-        if search[stage.node].verdict == "broken":
+        verdict, complete = search[stage.node].verdict, search[stage.node].complete
+        if verdict == "scored" and complete:  # It stays in the running while a better is sought.
+            return Command(
+                goto="solve", update={"node": search.backtrack(search.parent(stage.node))}
+            )
+        if verdict == "broken":
             return Command(goto="go_back")
-        if search[stage.node].complete:
+        if complete:
             search.select(stage.node)
             return None
         return Command(goto="solve")

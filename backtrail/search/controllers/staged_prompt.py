@@ -1,6 +1,6 @@
 """Staged Prompting in the form of the Knowledge Crosswords paper, section 4.1."""
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class StagedPrompt(Prompting):

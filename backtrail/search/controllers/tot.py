@@ -9,10 +9,7 @@ from typing import Literal, Self
 from langgraph.types import Command
 from pydantic import Field, model_validator
 
-from backtrail.search.controller import Stepwise
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Stepwise, flow
 
 PATIENCE = 100
 """Starts in a row that find no new state, after which the proposer has nothing left."""

@@ -6,10 +6,7 @@ from typing import Literal
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail.search.controller import Searching
-from backtrail.search.flow import Graph, flow
-from backtrail.search.search import Search
-from backtrail.search.tree import ROOT
+from backtrail import ROOT, Graph, Search, Searching, flow
 
 PATIENCE = 3
 """Replies in a row that give no new answer, after which the proposer has none left."""
@@ -35,7 +32,8 @@ class VerifyAll(Searching):
         self, search: Search, attempts: Attempts
     ) -> Command[Literal["verify", "propose"]] | None:
         seen = [None, *map(search.answer, attempts.rejected)]
-        for candidate in await search.solve(style=search.agents.style, rejected=attempts.rejected):
+        style: Literal["cot", "direct"] = "cot" if self.reasoning else "direct"
+        for candidate in await search.solve(style=style, rejected=attempts.rejected):
             if search.answer(candidate) not in seen:
                 return Command(goto="verify", update={"candidate": candidate, "wasted": 0})
         if attempts.wasted + 1 < PATIENCE:
@@ -47,10 +45,7 @@ class VerifyAll(Searching):
         self, search: Search, attempts: Attempts
     ) -> Command[Literal["propose"]] | None:
         await search.evaluate(attempts.candidate)
-        verdict = search[attempts.candidate].verdict
-        if verdict == "sound" or (
-            verdict == "unknown" and search.agents.conventions.accept_unknown
-        ):
+        if search.accepted(attempts.candidate):
             search.select(attempts.candidate)
             return None
         search.backtrack(ROOT)

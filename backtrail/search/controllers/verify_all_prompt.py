@@ -1,6 +1,6 @@
 """Verify-All in the form of the Knowledge Crosswords paper, section 4.2."""
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class VerifyAllPrompt(Prompting):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from backtrail.search.one_shot import Prompting
+from backtrail.search.controllers._prompting import Prompting
 
 
 class ZeroShot(Prompting):

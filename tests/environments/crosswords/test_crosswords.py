@@ -218,7 +218,7 @@ def test_worked_examples_are_blind_to_the_tested_gold(folder, tmp_path, knowledg
         environment = Crosswords(knowledge=knowledge)
         examples = list(environment.load(tmp_path / "MC_hard.jsonl"))
         worked = WorkedExamples(environment, examples).before(examples[0].problem, 5)
-        return [(w.problem.fields(), w.solution, w.detour, w.rejected) for w in worked]
+        return [(w.problem.fields(), w.solution, w.detour(), w.rejected()) for w in worked]
 
     assert len(shown_before_the_first("A")) == 5
     assert shown_before_the_first("A") == shown_before_the_first("B") == shown_before_the_first("C")
@@ -251,5 +251,5 @@ def test_worked_examples_show_a_dead_end_and_a_rejected_answer():
 
     worked = WorkedExamples(environment, ()).before(tested.problem, 5)
 
-    assert [bool(w.detour) and bool(w.rejected) for w in worked] == [True, False] * 2 + [True]
-    assert [check.status for _, check in worked[2].detour] == ["sound", *["broken"] * 3]
+    assert [bool(w.detour()) and bool(w.rejected()) for w in worked] == [True, False] * 2 + [True]
+    assert [check.status for _, check in worked[2].detour()] == ["sound", *["broken"] * 3]

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from backtrail.agents.solver import Conflict
-from backtrail.problem import Move, Problem, State
-from backtrail.search.search import Search
-from backtrail.search.tree import Tree
+from backtrail import Move, Problem, Search, State
+
+Conflict = frozenset[tuple[int, Move]]
+"""Moves, each at its position, that cannot stand together."""
 
 
 class Objection(NamedTuple):
@@ -26,7 +26,8 @@ async def objection(search: Search, node: int, excused: Container[str]) -> Objec
         for claim in verdict.failed
         if claim.text in verdict.claims
     ]
-    if verdict.status == "broken" and not found:
+    falls_short = verdict.status == "scored" and search[node].complete
+    if falls_short or (verdict.status == "broken" and not found):
         found = [Objection(f"node {node}", frozenset(every), verdict.weakest)]
     standing = (each for each in found if each.name not in excused)
     return min(standing, key=lambda each: max(each.culprits), default=None)
@@ -39,15 +40,15 @@ def culprits_known(conflicts: Iterable[Conflict], state: State) -> frozenset[int
     return None if repeated is None else frozenset(position for position, _ in repeated)
 
 
-def limiting_moves(tree: Tree, node: int) -> frozenset[int]:
+def limiting_moves(search: Search, node: int) -> frozenset[int]:
     """The moves that may have decided which children the node has.
 
     None, if it has all that are listed and other paths lead to the same list, as with the options
     of a blank. Otherwise all, so that no jump passes over a move that could have made a difference.
     """
-    problem, state = tree.problem, tree.state(node)
+    problem, state = search.problem, search.state(node)
     listed = problem.moves(state)
-    tried = {tree[child].moves[0] for child in tree.children(node)}
+    tried = {search[child].moves[0] for child in search.children(node)}
     free = listed and tried >= set(listed)
     if free and all(_listed_along(problem, len(state), end) == listed for end in (0, -1)):
         return frozenset()
