@@ -14,10 +14,11 @@ from backtrail.testing import SimulatedModel, UnkindModel
 pytestmark = pytest.mark.slow
 
 SAMPLES = Path(__file__).parent / "samples"
+AGENT = Path(__file__).parent / "search" / "agents.py"
 PROBLEMS = 2
 CALLS, TOKENS = 20, 60_000
-PARTICULAR = {"induce", "random", "first-option"}
-"""These need training pairs or listed moves. No other may refuse a problem."""
+PARTICULAR = {"induce", "random", "first-option", "agent"}
+"""These need training pairs, listed moves or the user's agent. No other may refuse a problem."""
 VARIANTS = [
     "tot:k=3,prune=0.5,lazy=true,restart=true,judge_by=reason",
     "greedy:judge_by=debate,retries=1",
@@ -91,3 +92,37 @@ def test_every_strategy_gets_on_with_an_unkind_model(environment, serve):
     assert slipped
     assert sum(episode.answer is not None for episode in episodes) >= 0.8 * len(episodes)
     assert sum(episode.outcome == "correct" for episode in episodes) >= 0.5 * len(episodes)
+
+
+WITH_TOOLS = {
+    "kgqa": {"tools": "graph", "triples": 2},
+    "crosswords": {"tools": "graph"},
+    "planning": {"map": "explore", "graph": "line", "size": 7},
+    "qa": {"tools": f"{AGENT}:count_letters"},
+}
+
+
+@pytest.mark.parametrize("simulated", [SimulatedModel, UnkindModel])
+@pytest.mark.parametrize("environment", WITH_TOOLS)
+def test_every_strategy_plays_with_tools(environment, simulated, serve):
+    data, settings = sample_of(environment), WITH_TOOLS[environment]
+    examples = gather(ENVIRONMENTS.find(environment)(**settings), data, 1, seed=0).examples
+    controllers = {name: CONTROLLERS.find(name)() for name in CONTROLLERS.modules}
+    names = [name for name in controllers if name not in PARTICULAR]
+    server, budget = serve(simulated(examples)), "calls=40,tool_calls=6"
+    strategies = [*names, "mcts:reflect=true", f"agent:build={AGENT}:build"]
+    options = {"data": data, "limit": 1, "settings": settings, "budgets": budget}
+
+    run = backtrail.run(
+        environment, strategies=strategies, model=f"{server.model},max_tokens=2000", **options
+    )
+
+    episodes = run.episodes()
+    assert [episode.error for episode in episodes] == [""] * len(strategies)
+    assert run.spent.calls == len(server.requests)
+    for arm, episode in zip(run.arms, episodes, strict=True):
+        used = episode.functions["tool"].calls if "tool" in episode.functions else 0
+        assert episode.usage.calls <= 40 and used <= 6
+        if simulated is SimulatedModel:
+            assert episode.outcome == "correct", arm.name
+            assert bool(used) == controllers[arm.strategy].uses_tools != bool(arm.warnings)

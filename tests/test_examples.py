@@ -8,10 +8,18 @@ from pathlib import Path
 import pytest
 
 import backtrail
-from backtrail.testing import check_controller, check_environment
+from backtrail.environments.kgqa.environment import GraphQuestions
+from backtrail.support.tool_calls import ToolCall
+from backtrail.testing import SimulatedModel, check_controller, check_environment
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-MOST_LINES = {"discrepancy.py": 50, "jugs.py": 80, "one_question.py": 10, "subgraph.py": 60}
+MOST_LINES = {
+    "discrepancy.py": 50,
+    "jugs.py": 80,
+    "one_question.py": 10,
+    "subgraph.py": 60,
+    "world.py": 80,
+}
 
 
 def script(name, argument, monkeypatch):
@@ -33,7 +41,7 @@ def test_an_example_is_short_and_uses_only_public_names(name):
     assert {n.module for n in imports if "backtrail" in n.module} == {"backtrail"}
 
 
-@pytest.mark.parametrize("name", ["discrepancy.py", "jugs.py"])
+@pytest.mark.parametrize("name", ["discrepancy.py", "jugs.py", "world.py"])
 def test_the_command_in_the_docstring_solves_every_problem(name, cli):
     command = ast.get_docstring(ast.parse((EXAMPLES / name).read_text("utf-8"))).splitlines()[-1]
     words = [word.replace("examples/", f"{EXAMPLES}/") for word in command.split()[1:]]
@@ -75,3 +83,33 @@ def test_a_controller_as_a_subgraph_streams_and_waits(said, serve, monkeypatch, 
     assert asked == ["Send '391'? [y/n] "]
     assert lines[-1] == str({"draft": "391", "sent": said == "y"})
     assert len(server.requests) == 4
+
+
+def told_command(name, server):
+    text = ast.get_docstring(ast.parse((EXAMPLES / name).read_text("utf-8")))
+    words = text.partition("\nbacktrail ")[2].split()
+    return [w.replace("examples/", f"{EXAMPLES}/").replace("MODEL", server.model) for w in words]
+
+
+def test_create_agent_is_compared_with_react_and_mcts(serve, cli):
+    server = serve(SimulatedModel(GraphQuestions(triples=2).generate(0, 2)))
+    assert cli(*told_command("own_agent.py", server), "--limit", 2).returncode == 0
+    run = backtrail.Run("latest")
+    assert [(e.outcome, e.functions["tool"].calls) for e in run.episodes()] == [("correct", 1)] * 6
+    assert run.spent.calls == len(server.requests)
+
+
+@pytest.mark.slow
+def test_the_sandbox_runs_a_models_code_and_keeps_it_in(serve, cli):
+    programs = ["print(6)\n6 * 7", "open('questions.csv').read()", "while True: pass"]
+
+    def script(asked):
+        turn = "".join(str(ToolCall("python", {"code": code})) for code in programs)
+        return "Answer: 42" if asked.body["messages"][1:] else turn
+
+    Path("questions.csv").write_text("question,answer\nWhat is 6 times 7?,42\n")
+    assert cli(*told_command("sandbox.py", serve(script))).returncode == 0
+    run = backtrail.Run("latest")
+    _, ran, opened, looped, _ = (n.observation for n in run.trace(run.episodes()[0]).nodes)
+    assert ran == "6\n42" and opened.startswith("Error") and "question,answer" not in opened
+    assert "TimeoutError" in looped

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from backtrail.environments.base import Environment
 from backtrail.environments.crosswords import variations
+from backtrail.environments.crosswords import wording as words
 from backtrail.environments.crosswords.controls import lookup, most_mentioned
 from backtrail.environments.crosswords.forms import DoubtfulCrossword, DoubtfulKey, OpenCrossword
 from backtrail.environments.crosswords.generator import Generator, Recipe
@@ -23,6 +24,7 @@ from backtrail.environments.crosswords.rules import Crossword, CrosswordKey
 from backtrail.environments.crosswords.stages import dead_ends_first, staged
 from backtrail.environments.crosswords.world import invent_world
 from backtrail.environments.downloads import Published
+from backtrail.environments.kg.tools import GraphTools
 from backtrail.problem import Check, Example, Problem, Stage, State
 from backtrail.support.errors import InputError
 from backtrail.support.seeds import seeded
@@ -50,6 +52,8 @@ _OF_GENERATING = (
 )
 _OF_RUNNING = (
     "knowledge",
+    "tools",
+    "graph",
     "order",
     "prefilled",
     "nota",
@@ -65,6 +69,10 @@ class Crosswords(Environment):
 
     knowledge: Literal["passage", "none", "oracle"] = "passage"
     """A noisy passage, nothing, or exactly the gold facts (the paper's Upperbound)."""
+    tools: Literal["none", "graph"] = "none"
+    """graph: no passage, but tools to find an entity, list its relations and follow one."""
+    graph: Path | None = None
+    """For tools on a file's problems. By default all the facts of the file's passages together."""
     options: int | None = Field(default=None, ge=2, le=26)
     """For each blank. Generated problems have 3; a file's can be cut to fewer."""
     order: Literal["given", "shuffled", "gold-first", "gold-middle", "gold-last"] = "given"
@@ -109,6 +117,8 @@ class Crosswords(Environment):
     def _consistent(self) -> Self:
         if self.open and (self.nota != "off" or self.order != "given"):
             raise ValueError("open=true shows no options, so nota and order cannot be set")
+        if self.tools == "graph" and self.knowledge == "oracle":
+            raise ValueError("tools=graph takes the place of the knowledge, so it cannot be oracle")
         if self.nodes and self.blanks and self.nodes <= self.blanks:
             raise ValueError("nodes must be more than blanks")
         return self
@@ -129,14 +139,20 @@ class Crosswords(Environment):
                 f"`backtrail generate crosswords --data GRAPH --set options={self.options}`."
             )
         at_hand = FactsAtHand(puzzles)
+        graph = self._graph_of(puzzles, path) if self.tools == "graph" else None
         for puzzle in puzzles:
-            if self.knowledge == "passage" and not puzzle.passage_facts:
+            if self.knowledge == "passage" and not (graph or puzzle.passage_facts):
                 raise InputError(f"{path}: problem {puzzle.id} has no K. Use --set knowledge=none.")
             if self.blanks in (None, len(puzzle.options)):
-                yield _FromFile(**vars(self._example(puzzle)), puzzle=puzzle, at_hand=at_hand)
+                yield _FromFile(
+                    **vars(self._example(puzzle, graph)), puzzle=puzzle, at_hand=at_hand
+                )
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
-        return map(self._example, self._invented(seed, self.difficulty).take(count))
+        self._refuse(["graph"], "is for the problems of a file. Generated ones have their own")
+        generator = self._invented(seed, self.difficulty)
+        graph = _graph_tools(generator.network) if self.tools == "graph" else None
+        return (self._example(puzzle, graph) for puzzle in generator.take(count))
 
     def records(self, source: Path | None, seed: int, count: int) -> Iterator[Mapping[str, Any]]:
         self._refuse(_OF_RUNNING, "is not stored in the file. Set it when you run")
@@ -187,7 +203,18 @@ class Crosswords(Environment):
         invented = self._invented(_EXEMPLAR_SEED, difficulty).puzzles()
         yield from ordered(islice(invented, count + _SPARE_EXEMPLARS))
 
-    def _example(self, puzzle: Puzzle) -> Example:
+    def _graph_of(self, puzzles: Sequence[Puzzle], path: Path) -> GraphTools:
+        if not (self.graph or all(puzzle.passage_facts for puzzle in puzzles)):
+            raise InputError(f"{path} has problems with no K. Give a graph with --set graph=PATH.")
+        facts = (fact for puzzle in puzzles for fact in puzzle.passage_facts)
+        network = Network.open(self.graph) if self.graph else Network.of(facts)
+        graph = _graph_tools(network)
+        for puzzle in puzzles if self.graph else ():
+            if not all(graph.holds(s, words.phrase(r), o) for s, r, o in puzzle.gold_facts):
+                raise InputError(f"{path}: problem {puzzle.id} is not from {self.graph}.")
+        return graph
+
+    def _example(self, puzzle: Puzzle, graph: GraphTools | None = None) -> Example:
         if self.prefilled:
             puzzle = variations.with_filled(puzzle, self.prefilled)
         if self.options:
@@ -197,7 +224,7 @@ class Crosswords(Environment):
         if self.nota == "right":
             puzzle = variations.without_gold(puzzle)
         given = {"passage": puzzle.passage_facts, "none": [], "oracle": puzzle.gold_facts}
-        passage = sorted(given[self.knowledge])
+        passage = sorted(given[self.knowledge]) if self.tools == "none" else []
         seeded("passage", puzzle.id).shuffle(passage)
         form, key, options = Crossword, CrosswordKey, puzzle.options
         if self.open:
@@ -205,6 +232,8 @@ class Crosswords(Environment):
         elif self.nota != "off":
             form, key = DoubtfulCrossword, DoubtfulKey
         crossword = form(puzzle.constraints, options, passage)
+        if graph:
+            crossword.equip(graph)
         tags = {
             "blanks": str(len(options)),
             "pattern": variations.pattern(puzzle),
@@ -250,6 +279,11 @@ class _FromFile(Example):
 
     puzzle: Puzzle
     at_hand: FactsAtHand
+
+
+def _graph_tools(network: Network) -> GraphTools:
+    """Relations are named as the constraints name them."""
+    return GraphTools(network.store, lambda relation: words.phrase(network.store.label(relation)))
 
 
 def _with_all_facts(shown: Example) -> Crossword:

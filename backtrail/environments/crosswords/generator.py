@@ -36,7 +36,7 @@ class Generator:
     """Each draw has its own seed, so the first problems are the same however many are asked for."""
 
     def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
-        self._network, self._recipe, self._seed = network, recipe, seed
+        self.network, self._recipe, self._seed = network, recipe, seed
         self._draws: dict[int, Puzzle | str] = {}
 
     def take(self, wanted: int) -> Iterator[Puzzle]:
@@ -74,7 +74,7 @@ class Generator:
 
     def _draw(self, number: int) -> Puzzle | str:
         """A puzzle, or why this draw gave none."""
-        network, recipe = self._network, self._recipe
+        network, recipe = self.network, self._recipe
         rng = seeded("crossword", self._seed, number, recipe.difficulty)
         rivals = recipe.options - 1 if recipe.difficulty == "hard" else 0
         question = draw_question(network, recipe.shape, rivals, rng)

@@ -10,11 +10,14 @@ from backtrail.drawing import Edge, Graph, Mark, Vertex
 from backtrail.environments.crosswords import reading
 from backtrail.environments.crosswords import wording as words
 from backtrail.environments.crosswords.puzzle import Fact, Puzzle
+from backtrail.environments.kg.tools import GraphTools
 from backtrail.environments.move_text import unlisted, without_reason
 from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.support.tool_calls import ToolCall
 
 MAX_STATES = 100_000
 """That one search of the passage may visit."""
+_MOST_FILLINGS = 250
 
 
 def move(blank: str, option: str) -> Move:
@@ -34,6 +37,22 @@ class Crossword(Problem):
         self.constraints, self.options, self.passage = constraints, options, passage
         self.max_depth = len(options)
         self.answer_format = self.format_of_answer()
+
+    def equip(self, graph: GraphTools) -> None:
+        self.tools, self._graph = graph.all, graph
+        self.max_tool_calls = 2 * len(self.constraints) + 2
+
+    def tool_moves(
+        self, observed: Sequence[tuple[ToolCall, str]]
+    ) -> Sequence[ToolCall | str] | None:
+        """The calls from all that the task names, and every filling, if there are few enough."""
+        states, answers = [self.start], list[str]()
+        for state in states:
+            if (moves := self.moves(state)) is None or len(answers) > _MOST_FILLINGS:
+                return None
+            answers += [self.write_answer(state)] if self.answer(state) else []
+            states += [(*state, step) for step in moves if len(states) < MAX_STATES]
+        return [*self._graph.calls(self.entities, observed), *answers]
 
     def format_of_answer(self) -> str:
         return words.answer_format(list(self.options))

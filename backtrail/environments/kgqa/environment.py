@@ -10,6 +10,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from backtrail.environments.base import Environment
 from backtrail.environments.kg.store import Store
+from backtrail.environments.kg.tools import GraphTools
 from backtrail.environments.kgqa.controls import commonest, echo
 from backtrail.environments.kgqa.generator import PAPER_SHAPES, Generator
 from backtrail.environments.kgqa.invented import world
@@ -30,6 +31,8 @@ class GraphQuestions(Environment):
     """Only questions with this many unknowns, the answer included."""
     retrieval: Literal["none", "basic", "oracle", "bm25"] = "none"
     """No texts; those of the entities named; those and the supporting facts'; or a search."""
+    tools: Literal["none", "graph"] = "none"
+    """graph: the agent can find an entity, list its relations and follow one."""
     passages: int = Field(default=5, ge=1, le=100)
     """How many texts bm25 finds."""
     passage_words: int = Field(default=300, ge=1, le=1_000_000)
@@ -45,7 +48,7 @@ class GraphQuestions(Environment):
     exemplar_unknowns: int | None = Field(default=None, ge=1, le=3)
     """Their unknowns. By default as many as the question has."""
     graph: Path | None = None
-    """The graph whose texts are retrieved. By default the one that the questions name."""
+    """The graph for retrieval and tools. By default the one that the questions name."""
     labels: Path | None = None
     """The graph's label file, if it is not beside it."""
     texts: Path | None = None
@@ -77,18 +80,18 @@ class GraphQuestions(Environment):
         return self.retrieval == "oracle"
 
     def load(self, path: Path) -> Iterator[Example]:
-        questions, libraries = list(read_questions(path)), dict[str, Library]()
+        questions, libraries = list(read_questions(path)), dict[str, tuple[Library, GraphTools]]()
         self._loaded.clear()
         for question in questions:
             self._loaded.setdefault(_shape(question), []).append(question)
         for question in (q for q in questions if self._wants(_shape(q))):
-            if self.retrieval != "none" and question.graph not in libraries:
-                libraries[question.graph] = self._library(question, path)
-            yield self._tested(question, libraries.get(question.graph))
+            if {self.retrieval, self.tools} != {"none"} and question.graph not in libraries:
+                libraries[question.graph] = self._sources(self._store(question, path))
+            yield self._tested(question, *libraries.get(question.graph, (None, None)))
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
-        library = Library(world(), self.passage_words)
-        return (self._tested(q, library) for q in self._made(None, seed, count))
+        sources = self._sources(world())
+        return (self._tested(q, *sources) for q in self._made(None, seed, count))
 
     def records(self, source: Path | None, seed: int, count: int) -> Iterator[dict[str, Any]]:
         return (question.record() for question in self._made(source, seed, count))
@@ -143,7 +146,10 @@ class GraphQuestions(Environment):
         labels, texts = ([file] if file else [] for file in (self.labels, self.texts))
         return Store.open(graph, labels, texts)
 
-    def _library(self, question: Question, file: Path) -> Library:
+    def _sources(self, store: Store) -> tuple[Library, GraphTools]:
+        return Library(store, self.passage_words), GraphTools(store)
+
+    def _store(self, question: Question, file: Path) -> Store:
         places = (
             [self.graph] if self.graph else [Path(question.graph), file.parent / question.graph]
         )
@@ -157,15 +163,19 @@ class GraphQuestions(Environment):
                 f"Question {question.id} is not from {source}. "
                 "Give its graph with --set graph=PATH."
             )
-        if self.retrieval != "oracle" and not any(store.notes.texts()):
+        if self.retrieval in {"basic", "bm25"} and not any(store.notes.texts()):
             raise InputError(
                 f"The graph {found} has no texts to retrieve. Give them with --set texts=FILE."
             )
-        return Library(store, self.passage_words)
+        return store
 
-    def _tested(self, question: Question, library: Library | None) -> Example:
+    def _tested(
+        self, question: Question, library: Library | None, graph: GraphTools | None
+    ) -> Example:
         form = FullQuestion if self.claims == "full" else GraphQuestion
         problem = form(question, self._retrieved(question, library))
+        if graph and self.tools == "graph":
+            problem.equip(graph)
         key = AnswerKey(problem, question, lenient=self.solved_by == "either")
         return Example(question.id, problem, key, _tags(question))
 

@@ -9,10 +9,12 @@ from functools import cached_property
 
 from backtrail.drawing import Edge, Graph, Mark, Vertex
 from backtrail.environments.kg.notes import Triple
+from backtrail.environments.kg.tools import GraphTools
 from backtrail.environments.kgqa import wording as words
 from backtrail.environments.kgqa.question import ANSWER, Question, bare
 from backtrail.environments.kgqa.retrieval import Passage
 from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.support.tool_calls import ToolCall
 
 REPLY = "Reply: "
 _UNKNOWN_OF = {letter: unknown for unknown, letter in words.LETTERS.items()}
@@ -41,6 +43,16 @@ class GraphQuestion(Problem):
         self.move_format = words.move_format(
             words.labelled(self.pattern, self.labels), self.order, example=self._shows_example
         )
+
+    def equip(self, graph: GraphTools) -> None:
+        self.tools, self._graph = graph.all, graph
+
+    def tool_moves(self, observed: Sequence[tuple[ToolCall, str]]) -> Sequence[ToolCall | str]:
+        ends = (end for s, _, o in self.pattern for end in (s, o) if end not in self.order)
+        named = list(dict.fromkeys(ends))
+        found = (entity for entity in self._graph.latest(observed) if entity not in named)
+        answers = [f"Answer: {self._graph.label(entity)}" for entity in found]
+        return [*self._graph.calls(named, observed), *answers]
 
     def binding(self, state: State) -> dict[str, str]:
         steps = (step.partition(" = ") for step in state if not step.startswith(REPLY))

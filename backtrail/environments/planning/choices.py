@@ -117,9 +117,8 @@ class ChoiceKey(GuidingKey):
             return "wrong_count"
         if state[0] in self._stale:
             return "stale_map"
-        return (
-            "wrong_goal" if self._problem.verify(state).status == "sound" else "hallucinated_edge"
-        )
+        possible = self._problem.world.allows(self._problem.route(state))
+        return "wrong_goal" if possible else "hallucinated_edge"
 
     def viable(self, state: State) -> bool:
         return not state or state[0] in self._right

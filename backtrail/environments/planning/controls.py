@@ -37,4 +37,6 @@ def random_walk(problem: Told, rng: random.Random) -> State:
 
 def _guess(problem: Told, rng: random.Random) -> State:
     states = [(move,) for move in problem.moves(()) or ()]
-    return rng.choice([state for state in states if problem.verify(state).status != "broken"])
+    if isinstance(problem, FirstStep):
+        states = [state for state in states if problem.world.allows(problem.route(state))]
+    return rng.choice(states)

@@ -14,6 +14,11 @@ from backtrail.environments.planning import sources
 from backtrail.environments.planning.choices import ChoiceKey, ClusterCount, FirstStep
 from backtrail.environments.planning.conditions import GROUPS
 from backtrail.environments.planning.controls import direct_hop, first_map, random_walk
+from backtrail.environments.planning.exploring import (
+    UnseenClusterCount,
+    UnseenFirstStep,
+    UnseenWalk,
+)
 from backtrail.environments.planning.families import FAMILIES, disguised
 from backtrail.environments.planning.paper import GRAPHS
 from backtrail.environments.planning.rules import METRICS, FullWalk, Told, Walk, WalkKey
@@ -39,6 +44,8 @@ class Planning(Environment):
     """Numbered rooms, named places, or people."""
     condition: Literal["all", Condition, Group] = "all"
     """One condition of the paper, or one group of them."""
+    map: Literal["told", "explore"] = "told"
+    """explore: the map is not stated. The agent has tools to look around and to take a step."""
     hint: Literal["none", "bfs", "dfs"] = "none"
     """A description of a search algorithm after the question."""
     claims: Literal["full", "simple"] = "full"
@@ -132,21 +139,26 @@ class Planning(Environment):
         if domain == "all":
             numbered = all(place.isdecimal() or place == LOBBY for place in scenario.places())
             domain = "ordRooms" if numbered else "unordSpatial"
-        return _example(scenario, domain, self.hint, self.claims)
+        return _example(scenario, domain, self.hint, self.claims, told=self.map == "told")
 
 
 def _group(scenario: Scenario) -> str:
     return GROUPS.get(scenario.condition, "Traversal")
 
 
-def _example(scenario: Scenario, domain: Domain, hint: str, claims: str) -> Example:
+def _example(
+    scenario: Scenario, domain: Domain, hint: str, claims: str, *, told: bool = True
+) -> Example:
     tags = {"graph": scenario.graph, "domain": domain, "condition": scenario.condition}
     tags["group"] = _group(scenario)
     counts = scenario.condition == "nClusters"
     if counts or (scenario.change and scenario.change.slips):
-        choice = (ClusterCount if counts else FirstStep)(scenario, domain, hint)
+        forms = (FirstStep, ClusterCount) if told else (UnseenFirstStep, UnseenClusterCount)
+        choice = forms[counts](scenario, domain, hint)
         return Example(scenario.id, choice, ChoiceKey(choice), tags)
-    walk = (FullWalk if claims == "full" else Walk)(scenario, domain, hint)
+    walk = (UnseenWalk if not told else FullWalk if claims == "full" else Walk)(
+        scenario, domain, hint
+    )
     return Example(scenario.id, walk, WalkKey(walk), tags)
 
 

@@ -175,7 +175,7 @@ class Walk(Told):
     def read_answer(self, reply: str) -> State | None:
         """A reply that offers several routes is held to the worst of them."""
         states = dict.fromkeys(map(self.state_of, self.reader.routes(reply)))
-        return min(states, key=lambda state: self.verify(state).score or 0, default=None)
+        return min(states, key=lambda state: Walk.verify(self, state).score or 0, default=None)
 
     def read_move(self, state: State, line: str) -> Move | None:
         text, route = without_reason(unlisted(line), self.places), self.route(state)
