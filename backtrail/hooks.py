@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from backtrail.problem import Check
 from backtrail.support.errors import InputError
@@ -85,6 +85,6 @@ class Hooked:
 def users_code(owner: object, method: str) -> object | None:
     """The code of the user's that this method runs, if there is any."""
     if isinstance(owner, Hooked):
-        return owner.hook.function
+        return cast(object, owner.hook.function)
     ours = getattr(type(owner), method).__module__.startswith("backtrail.")
     return None if ours else getattr(owner, method)

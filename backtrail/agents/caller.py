@@ -219,7 +219,9 @@ class Caller:
 
     async def _in_turn(self, pending: Pending, settle: Callable[[], T]) -> T:
         """Groups that are in flight together are settled in the order in which they began."""
-        earlier = [self._last] if self._last and not self._last.done() else []
+        earlier: list[asyncio.Future[Any]] = (
+            [self._last] if self._last and not self._last.done() else []
+        )
         mine = self._last = asyncio.get_running_loop().create_future()
         try:
             # Unlike gather, wait passes no cancelling on to a call, which another arm may share.

@@ -82,7 +82,7 @@ class _Recorded(ABC):
             raise TypeError(f"{self._name} gave the score {check.score}, not one from 0 to 1")
         score = None if check.score is None else float(check.score)
         status = "scored" if isinstance(check, Score) else check.status
-        fields = {"status": status, "score": score, "feedback": str(check.feedback)}
+        fields: dict[str, Any] = {"status": status, "score": score, "feedback": str(check.feedback)}
         fields |= {"failed": list(map(asdict, check.failed))} if check.failed else {}
         return json.dumps(fields, ensure_ascii=False, default=int)
 

@@ -39,7 +39,7 @@ class Tool:
         ]
         if None in values:
             return None
-        every = list(itertools.islice(itertools.product(*values), _MAX_LISTED + 1))  # type: ignore[misc]
+        every = list(itertools.islice(itertools.product(*values), _MAX_LISTED + 1))
         calls = [ToolCall(self.name, dict(zip(self.parameters, v, strict=True))) for v in every]
         return calls if len(calls) <= _MAX_LISTED else None
 

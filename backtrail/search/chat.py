@@ -87,6 +87,5 @@ class Chat:
 def _turns(messages: Messages) -> list[Message]:
     if isinstance(messages, str):
         return [Message("user", messages)] if messages.strip() else []
-    if all(isinstance(turn, Message) for turn in messages):
-        return list(messages)
-    return as_turns(messages)
+    ours = [turn for turn in messages if isinstance(turn, Message)]
+    return ours if len(ours) == len(messages) else as_turns(messages)

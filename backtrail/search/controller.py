@@ -349,7 +349,7 @@ def _tree_size(depth: int, moves: int, limit: int) -> int:
 
 CONTROLLERS: Catalogue[Controller] = Catalogue(
     "strategy",
-    Controller,  # type: ignore[type-abstract]
+    Controller,
     {
         module.name.replace("_", "-"): f"{controllers.__name__}.{module.name}"
         for module in pkgutil.iter_modules(controllers.__path__)

@@ -72,7 +72,7 @@ class GraphTools:
         arguments = observed[-1][0].arguments
         if isinstance(arguments, str) or not (known := self._known(str(arguments.get("entity")))):
             return []
-        sides = (s for _, *both in self._ends(known, str(arguments.get("relation"))) for s in both)
+        sides = (s for ends in self._ends(known, str(arguments.get("relation"))) for s in ends[1:])
         return list(dict.fromkeys(entity for side in sides for entity in side[:MOST_NAMES]))
 
     def calls(

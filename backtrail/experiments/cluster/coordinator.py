@@ -6,7 +6,6 @@ import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -72,7 +71,10 @@ class Crew:
 
     async def on_keep(self, call: Call) -> Call:
         """Two workers may have run the same code at once. Both go on from the first result."""
-        given = partial(asyncio.sleep, 0, call)
+
+        async def given() -> Call:
+            return call
+
         return await asyncio.shield(
             self._door.effect(call.key, call.request, given, portable=False)
         )

@@ -48,7 +48,7 @@ class Grader:
             halts = isinstance(result, BacktrailError) and self._effects.door.halted
             if isinstance(result, BaseException) and (halts or not isinstance(result, Exception)):
                 raise result
-            graded[state] = result  # type: ignore[assignment]
+            graded[state] = result
         ending.uses += self._caller.uses
         ending.grading = total(self._caller.charged.values())
         return graded
@@ -70,7 +70,9 @@ class Grader:
         if (answer := key.problem.answer(state)) is None:
             return scored(0)
         fields = {"gold": "\nor: ".join(key.item.golds), "answer": answer["answer"]}
-        asked = self._prompts.fill("grader", key.problem, question=key.problem.statement, **fields)
+        asked = self._prompts.fill(
+            "grader", key.problem, (), question=key.problem.statement, **fields
+        )
         request = role_model.request([Message("user", asked)], "choose", YES_NO)
         panel = Panel(Conversation(key.problem, self._prompts, self._caller), role_model)
         for way in (panel, replace(panel, reasons=True)):

@@ -85,9 +85,8 @@ def grade(
     @cache
     def graded(state: State) -> Grade:
         assert key
-        if isinstance(
-            found := checked(key.grade(state)) if grades is None else grades[state], Exception
-        ):
+        found = checked(key.grade(state)) if grades is None else grades[state]
+        if isinstance(found, Exception):
             raise found
         return found
 
@@ -171,15 +170,13 @@ def _diagnosing(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        _warn_once(what, type(error))
+        _warn_once(what, type(error).__name__)
         log.debug(f"could not {what} a node", error=explain(error))
 
 
 @cache
-def _warn_once(what: str, error: type[Exception]) -> None:
-    log.warning(
-        f"Could not {what} a node for the trace ({error.__name__}). No score depends on it."
-    )
+def _warn_once(what: str, error: str) -> None:
+    log.warning(f"Could not {what} a node for the trace ({error}). No score depends on it.")
 
 
 def checked(grade: object) -> Grade:
