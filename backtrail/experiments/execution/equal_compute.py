@@ -69,6 +69,9 @@ async def size_rivals(plan: Plan, runner: Runner, journal: Journal) -> list[ArmR
     for arm_runner in to_match(plan):
         name, unit = arm_runner.arm.name, plan.experiment.match
         done = {(e.problem, e.repeat): e for e in journal.episodes(name) if e.outcome != "failed"}
+        if any(episode.unmetered for episode in done.values()):
+            log.warning(f"{name} is not matched, since its cost is unknown.")
+            continue
         # Its first sample is the rival's first too, so pricing one costs nothing more.
         pilot = await _played(rival(plan, arm_runner, 1), runner) if done else []
         pilot = [e for e in pilot if e.outcome != "failed" and (e.problem, e.repeat) in done]

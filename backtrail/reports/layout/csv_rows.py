@@ -28,6 +28,9 @@ def csv_rows(data: Findings) -> Iterator[dict[str, object]]:
             "withheld": arm.withheld,
             "closing_answers": arm.closing_answers and arm.closing_answers.episodes,
             **{field: getattr(arm, field) for field in ("left_out", "sequential", "spared")},
+            "unmetered": arm.unmetered,
+            **{f"{role}_function_calls": work.calls for role, work in arm.functions.items()},
+            **({"grading_usd": arm.grading.usd} if arm.grading.calls else {}),
         }
     for breakdown in data.breakdowns:
         for cell in breakdown.cells:

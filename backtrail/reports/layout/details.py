@@ -144,12 +144,37 @@ def costs(data: Findings, arms: Sequence[ArmResult]) -> Iterator[Block]:
     ]
     yield Heading("Cost by model, as charged to all arms")
     yield Table([Column("Model", "text"), *columns], rows)
+    if unknown := [arm.name for arm in arms if arm.unmetered]:
+        yield Paragraph(f"Left out, since their cost is unknown: {listed(unknown, 3)}.", "quiet")
     for served in data.service:
         names = [name for name in served.served_by if not served.model.endswith(name)]
         if names:
             yield Paragraph(f"{served.model} was served as {listed(names)}.", "quiet")
         if ways := [f"{way} in {counted(n, 'call')}" for way, n in served.choose.items()]:
             yield Paragraph(f"{served.model} chose by {listed(ways)}.", "quiet")
+
+
+def function_name(role: str) -> str:
+    """The user's judge is named apart from a model that judges."""
+    return "Own judge" if role == "judge" else role.capitalize()
+
+
+def functions(arms: Sequence[ArmResult]) -> Iterator[Block]:
+    rows = [
+        Row(
+            [
+                function_name(role),
+                amount(work.calls / arm.episodes),
+                f"{work.seconds / arm.episodes:,.3f}",
+            ],
+            label(arm),
+        )
+        for arm in arms
+        for role, work in arm.functions.items()
+    ]
+    if rows:
+        yield Heading("Tools and your own code, for an episode")
+        yield Table([Column("Code", "text"), Column("Calls"), Column("Seconds")], rows)
 
 
 def _usage(usages: Sequence[Usage | RoleUsage], episodes: int = 0) -> list[str]:

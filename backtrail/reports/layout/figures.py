@@ -39,7 +39,7 @@ def against_cost(figure: Figure, data: Findings, arms: list[ArmResult], cost: st
     paid = {arm.name: spend for arm in arms if (spend := arm.per_episode[cost])}
     paying = [arm for arm in arms if arm.name in paid]
     if not paying:
-        lacking = "a known price above zero" if cost == "usd" else "made a call"
+        lacking = "a known price above zero" if cost == "usd" else "made a metered call"
         raise NothingToDraw(f"No arm has {lacking}. Try --figure scores.")
     curves: dict[str, list[ArmResult]] = {}
     for arm in paying:
@@ -67,12 +67,12 @@ def against_cost(figure: Figure, data: Findings, arms: list[ArmResult], cost: st
         (keys["Pareto front"],) = axes.step(
             across, up, where="post", color="#d0d0d0", lw=3, zorder=1
         )
-    free = [arm for arm in arms if not arm.calls]
+    free = [arm for arm in arms if arm.calls == 0]
     for arm, dashes in zip(free, itertools.cycle(DASHES), strict=False):
         colour = COLOURS[4] if arm.oracle else GREY
         keys[label(arm)] = axes.axhline(arm.metrics[metric].mean, color=colour, ls=dashes, lw=0.9)
     unpriced = len(arms) - len(paying) - len(free)
-    note = f" ({counted(unpriced, 'arm')} with no price left out)" if unpriced else ""
+    note = f" ({counted(unpriced, 'arm')} of unknown cost left out)" if unpriced else ""
     axes.set(xlim=limits, xlabel=f"{COST_TITLES[cost]} per episode{note}")
     _score_axis(axes, data, "y")
     legend(figure, keys)

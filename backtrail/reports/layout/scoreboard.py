@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from backtrail.records import Usage, total
 from backtrail.reports.formats.blocks import Bar, Block, Column, Link, Paragraph, Row, Table
 from backtrail.reports.formats.prose import amount, dollars
 from backtrail.reports.layout import reasoning
-from backtrail.reports.layout.details import OTHER_OUTCOMES
+from backtrail.reports.layout.details import OTHER_OUTCOMES, function_name
 from backtrail.reports.layout.verdicts import numbers, scale_of, short_names
 from backtrail.reports.results.losses import loss_warnings
 from backtrail.reports.results.records import (
@@ -32,6 +33,7 @@ def scoreboard(data: Findings, arms: list[ArmResult], finished: bool) -> Iterato
     metric, *others = data.metrics
     scale, key, numbered = scale_of(data), _role_letters(arms), numbers(arms)
     priced, uneven = any(arm.usd for arm in arms), len({arm.problems for arm in arms}) > 1
+    functions = sorted({role for arm in arms for role in arm.functions})
     columns = [
         Column("Arm", "text"),
         Column(metric, "score"),
@@ -44,10 +46,11 @@ def scoreboard(data: Findings, arms: list[ArmResult], finished: bool) -> Iterato
         Column("Calls", spare=1),
         Column("Tokens"),
         Column("Cost"),
+        *(Column(f"{function_name(role)} calls", spare=1) for role in functions),
     ]
     rows = []
     for arm, bar in zip(arms, _bars(arms, metric, scale.fraction), strict=True):
-        found, spend = arm.metrics.get(metric), arm.per_episode
+        found = arm.metrics.get(metric)
         letter = key.get(_roles(arm), "") if len(key) > 1 else ""
         cells = [
             Link(arm.name, arm=arm.name),
@@ -58,9 +61,8 @@ def scoreboard(data: Findings, arms: list[ArmResult], finished: bool) -> Iterato
             *(scale_of(data, name).score(arm.metrics.get(name)) for name in others),
             f"{arm.problems:,}" if uneven else "",
             *((letter, "", "") if key else ("", *_role_cells(arm))),
-            amount(spend["calls"]) if arm.calls else "",
-            amount(spend["tokens"]) if arm.calls else "",
-            dollars(spend["usd"]) if arm.calls and priced else "",
+            *_costs(arm, priced),
+            *(_function_calls(arm, role) for role in functions),
         ]
         rows.append(Row(cells, _GROUPS[arm.kind], numbered.get(arm.name, "")))
     yield Table(columns, rows).filled()
@@ -68,15 +70,40 @@ def scoreboard(data: Findings, arms: list[ArmResult], finished: bool) -> Iterato
         said = [f"{letter}: {roles}" if len(key) > 1 else roles for roles, letter in key.items()]
         yield Paragraph(f"Roles{'.' if len(key) > 1 else ':'} {'. '.join(said)}.", "quiet")
     yield from (Paragraph(line, "quiet") for line in reasoning.summary(arms, short_names(arms)))
-    if any(arm.calls for arm in arms):
+    if any(arm.roles or arm.grading.calls for arm in arms):
         spent = data.spent
-        price = "at an unknown price" if spent.usd is None else dollars(spent.usd)
-        unpriced = not priced and spent.usd is not None and any(arm.usd is None for arm in arms)
+        unpriced = (
+            not priced
+            and spent.usd is not None
+            and any(arm.calls and arm.usd is None for arm in arms)
+        )
         said = ["Costs are for an episode, with shared calls charged to every arm."]
         yield Paragraph(" ".join(said + ["Prices are unknown."] * unpriced), "quiet")
-        totals = f"{counted(spent.calls, 'call')}, {counted(spent.tokens, 'token')}, {price}"
-        yield Paragraph(f"Really spent: {totals}.", "quiet")
+        graded = total(arm.grading for arm in arms)
+        whole = ", with grading" * bool(graded.calls)
+        yield Paragraph(f"Really spent{whole}: {_bill(spent)}.", "quiet")
+        if graded.calls:
+            apart = "Grading by a model is in no arm's cost."
+            yield Paragraph(f"{apart} Summed over all episodes: {_bill(graded)}.", "quiet")
     yield from (Paragraph(notice, "warning") for notice in _notices(data, arms))
+
+
+def _costs(arm: ArmResult, priced: bool) -> list[str]:
+    """Its calls, tokens and price."""
+    spend = arm.per_episode
+    if arm.unmetered:
+        return ["unknown", "unknown", "unknown" * priced]
+    cells = [amount(spend["calls"]), amount(spend["tokens"]), dollars(spend["usd"]) * priced]
+    return cells if arm.calls else [""] * 3
+
+
+def _function_calls(arm: ArmResult, role: str) -> str:
+    return amount(arm.functions[role].calls / arm.episodes) if role in arm.functions else ""
+
+
+def _bill(usage: Usage) -> str:
+    price = "at an unknown price" if usage.usd is None else dollars(usage.usd)
+    return f"{counted(usage.calls, 'call')}, {counted(usage.tokens, 'token')}, {price}"
 
 
 def _bars(arms: list[ArmResult], metric: str, fraction: bool) -> list[Bar | str]:
@@ -128,7 +155,7 @@ def _notices(data: Findings, arms: list[ArmResult]) -> Iterator[str]:
     ]
     if closed:
         yield f"Closing answers, written after the search found none: {listed(closed, 3)}."
-    if any("out_of_budget" in arm.outcomes and not arm.calls for arm in arms):
+    if any("out_of_budget" in arm.outcomes and arm.calls == 0 for arm in arms):
         yield (
             "A budget paid for no call at all. Each call reserves its prompt and all of "
             "max_tokens (by default 16,384, or a share of a token or dollar budget), so raise "

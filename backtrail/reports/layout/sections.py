@@ -55,6 +55,7 @@ def sections(data: Findings, view: View, pictures: Iterable[Picture] = ()) -> It
         yield from details.revisions(arms)
         yield from details.judges(arms)
         yield from details.costs(data, arms)
+        yield from details.functions(arms)
         yield from all_pairs(data)
     elif any(len(arm.models) > 1 for arm in arms) and len(arms) <= _FEW_ARMS:
         yield from details.costs(data, arms)

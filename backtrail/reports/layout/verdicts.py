@@ -147,6 +147,8 @@ def _at_equal_compute(
         "same": f"{a} is within {scale.gap(NEGLIGIBLE)} of {b}",
         "too_few": f"too few problems to tell {a} from {b} (about {pair.needed or 0:,} needed)",
     }[pair.verdict]
+    if unknown := [names[name] for name in (pair.a, pair.b) if arms[name].unmetered]:
+        return f"At unknown compute, {said}. The cost of {listed(unknown)} is not known."
     first, second = arms[pair.a].per_episode, arms[pair.b].per_episode
     spends = f"{amount(first['tokens'])} against {amount(second['tokens'])} tokens"
     if first["usd"] or second["usd"]:

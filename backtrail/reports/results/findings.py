@@ -1,7 +1,7 @@
 """Work out a report's results, from which every format is written."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,13 @@ from backtrail.reports.results.losses import loss_warnings
 from backtrail.reports.results.merge import MergedRuns
 from backtrail.reports.results.records import (
     COSTS,
+    ArmResult,
     Findings,
     MetricKind,
     ModelService,
 )
 from backtrail.reports.results.summary import pareto, ranked, saved, scores_of, summarise
+from backtrail.reports.words import listed
 from backtrail.support.errors import unknown
 
 
@@ -67,9 +69,22 @@ def findings(
         # Rounded, since the journal adds prices in the order that calls finished.
         spent=replace(merged.spent, usd=merged.spent.usd and round(merged.spent.usd, 9)),
         service=[_service(model, merged.service) for model in models],
-        warnings=[*merged.warnings, *loss_warnings([arm for arm in arms if arm.withheld])],
+        warnings=[
+            *merged.warnings,
+            *loss_warnings([arm for arm in arms if arm.withheld]),
+            *_unmetered(arms),
+        ],
         saved=saved(arms),
     )
+
+
+def _unmetered(arms: Sequence[ArmResult]) -> Iterator[str]:
+    if parts := [f"{a.name} ({a.unmetered:,} of {a.episodes:,})" for a in arms if a.unmetered]:
+        yield (
+            f"Cost unknown: episodes gave an answer with no metered call in {listed(parts, 3)}. "
+            "Call the model that Backtrail hands you, so that it is counted. If the strategy uses "
+            "no model, set is_control = True."
+        )
 
 
 def _service(model: str, rows: Sequence[dict[str, Any]]) -> ModelService:

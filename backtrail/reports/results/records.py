@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from backtrail.evaluators.statistics import MeanInterval
-from backtrail.records import Usage
+from backtrail.records import Usage, Work
 
 COSTS = ("tokens", "calls", "usd")
 Costs = dict[str, float | None]
@@ -65,9 +65,9 @@ class ArmResult:
     name: str
     episodes: int
     errors: int
-    calls: int
-    input_tokens: int
-    output_tokens: int
+    calls: int | None
+    input_tokens: int | None
+    output_tokens: int | None
     usd: float | None
     metrics: dict[str, MetricScore]
     problems: int
@@ -110,6 +110,12 @@ class ArmResult:
     spared: int
     """Episodes that it did not need, for that reason."""
     warnings: list[str]
+    unmetered: int
+    """Episodes that answered with no metered call. With any, all of its costs are None."""
+    functions: dict[str, Work]
+    """The calls to tools and to the user's own judge, by role."""
+    grading: Usage
+    """What a model that graded it cost. That is in none of its other costs."""
 
     @property
     def kind(self) -> str:

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, fields
+from typing import TypeVar
 
 from backtrail.evaluators import sequential
 from backtrail.evaluators.attribution import cause_of
 from backtrail.evaluators.losses import loss_of, replies_of
 from backtrail.evaluators.statistics import MeanInterval, Scores, mean_interval
-from backtrail.records import Episode, Usage
+from backtrail.records import Episode, Usage, Work
 from backtrail.reports.results.losses import withheld
 from backtrail.reports.results.merge import ArmEpisodes
 from backtrail.reports.results.names import name_without
@@ -27,6 +28,7 @@ from backtrail.reports.results.records import (
 
 UNFINISHED = frozenset({"truncated", "too_long", "out_of_budget", "failed"})
 """The outcomes that a score over finished responses leaves out."""
+_Cost = TypeVar("_Cost")
 
 
 def scores_of(episodes: Sequence[Episode], metrics: Iterable[str]) -> dict[str, Scores]:
@@ -55,16 +57,20 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
             by_role.setdefault(role, []).append(usage)
     roles = {role: _total(by_role[role]) for role in sorted(by_role)}
     models = {role: arm.models.get(role, "unknown") for role in roles}
-    spend = _total(list(roles.values()))
+    spend, unmetered = _total(list(roles.values())), sum(e.unmetered for e in episodes)
+
+    def known(cost: _Cost) -> _Cost | None:
+        return None if unmetered else cost
+
     lost, replies = _tally(filter(None, map(loss_of, episodes))), replies_of(episodes)
     return ArmResult(
         name=arm.name,
         episodes=len(episodes),
         errors=len(failed),
-        calls=spend.calls,
-        input_tokens=spend.input_tokens,
-        output_tokens=spend.output_tokens,
-        usd=spend.usd,
+        calls=known(spend.calls),
+        input_tokens=known(spend.input_tokens),
+        output_tokens=known(spend.output_tokens),
+        usd=known(spend.usd),
         metrics=metrics,
         problems=len({episode.problem for episode in episodes}),
         planned=arm.planned,
@@ -74,7 +80,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         oracle=arm.oracle,
         simulated=arm.simulated,
         matches=arm.matches or None,
-        per_episode={cost: _ratio(getattr(spend, cost), len(episodes)) for cost in COSTS},
+        per_episode={cost: _ratio(known(getattr(spend, cost)), len(episodes)) for cost in COSTS},
         roles={role: RoleUsage(models[role], *astuple(used)) for role, used in roles.items()},
         models={
             model: _total([roles[role] for role in roles if models[role] == model])
@@ -105,7 +111,21 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         dropped=entry.dropped,
         spared=arm.spared,
         warnings=arm.warnings,
+        unmetered=unmetered,
+        functions=_functions(episodes),
+        grading=_total([episode.grading for episode in episodes]),
     )
+
+
+def _functions(episodes: Sequence[Episode]) -> dict[str, Work]:
+    by_role: dict[str, list[Work]] = {}
+    for episode in episodes:
+        for role, work in episode.functions.items():
+            by_role.setdefault(role, []).append(work)
+    return {
+        role: Work(sum(work.calls for work in own), math.fsum(work.seconds for work in own))
+        for role, own in sorted(by_role.items())
+    }
 
 
 def saved(arms: Sequence[ArmResult]) -> Saved | None:
