@@ -8,7 +8,7 @@ import itertools
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -27,9 +27,12 @@ PROBLEMS, GAP = 1000, 0.15
 Draw = Callable[[np.random.Generator], Floats]
 
 
-def row(name: str, draw: Draw, runs: int) -> None:
-    saved, different = settling.rates(draw, runs)
-    print(f"| {name} | {different:.1%} | {saved:.1%} |", flush=True)
+def row(name: str, draws: Sequence[Draw], runs: int) -> None:
+    """The runs are shared out among the kinds of draw."""
+    found = [settling.rates(draw, -(-runs // len(draws)), seed) for seed, draw in enumerate(draws)]
+    (saved, different), least = np.mean(found, axis=0), min(saved for saved, _ in found)
+    worst = f" (at least {least:.1%} for each pair)" * (len(draws) > 1)
+    print(f"| {name} | {different:.1%} | {saved:.1%}{worst} |", flush=True)
 
 
 def sorted_file(rng: np.random.Generator) -> Floats:
@@ -65,44 +68,35 @@ def sent(values: Floats) -> int:
         return len(server.requests)
 
 
-def main() -> None:
-    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 500
-    pools = {p.stem: settling.read_pool(p) for p in sorted(Path(sys.argv[1]).glob("*.jsonl"))}
-    whole = {name: chances(pool) for name, pool in pools.items()}
-    ever = settling.chance_of_ever_differing(PROBLEMS)
-    print(f"With a look after each of {PROBLEMS:,} problems, equal arms ever differ: {ever:.2%}.")
-    coverage(runs)
-    print("\n| Arms | Called different | Calls saved |\n|---|--:|--:|")
-    for means in (
-        [0.5] * 2,
-        [0.9] * 2,
-        [0.5] * 5,
-        [0.575, 0.425],
-        [0.9, 0.75],
-        [0.575, 0.425, 0.425],
-    ):
-        row(f"Simulated, {means}", partial(coins, means=means), runs)
-    for means in ([0.5] * 2, [0.575, 0.425]):
-        row(f"Simulated, {means}, 5 repeats", partial(coins, means=means, repeats=5), runs)
-    row("Simulated, each better on half of the set", sorted_file, runs)
-    gaps = {}
-    for name, own in whole.items():
-        row(f"{name}, against itself", partial(drawn, arms=[own] * 2, count=PROBLEMS), runs)
-    # One model of each pair is held to the cap on tokens that makes the gap 0, or 15 points.
-    for a, b in itertools.product(whole, repeat=2):
+def real_pairs(folder: Path) -> tuple[list[Draw], list[Draw]]:
+    """Equal pairs, and pairs 15 points apart. A cap on one arm's tokens sets the gap."""
+    pools = {path.stem: settling.read_pool(path) for path in sorted(folder.glob("*.jsonl"))}
+    equal, apart = [], []
+    for a, b in itertools.product(pools, repeat=2):
         if a.partition("_")[0] == b.partition("_")[0]:
-            for gap in (0, GAP) if whole[a].mean() < whole[b].mean() else (GAP,):
-                arms = [whole[a], capped_to(pools[b], whole[a].mean() - gap)]
-                draw = partial(drawn, arms=arms, count=PROBLEMS)
-                points = 100 * (arms[0].mean() - arms[1].mean())
-                row(f"{a}, against {b} capped: {points:z.1f} points", draw, runs)
-                gaps |= {(a, b): draw} if gap else {}
+            first = chances(pools[a])
+            for gap, found in ((0, equal), (GAP, apart)):
+                second = first if a == b and not gap else capped_to(pools[b], first.mean() - gap)
+                if abs(first.mean() - second.mean() - gap) < 0.002:
+                    found.append(partial(drawn, arms=[first, second], count=PROBLEMS))
+    return equal, apart
+
+
+def main() -> None:
+    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 400
+    equal, apart = real_pairs(Path(sys.argv[1]))
+    print("| Arms | Called different | Calls saved |\n|---|--:|--:|")
+    row(f"Real answers, {len(equal)} equal pairs", equal, runs)
+    row(f"Real answers, {len(apart)} pairs 15 points apart", apart, runs)
+    for means in ([0.575, 0.425], [0.575, 0.425, 0.425], [0.5] * 2, [0.5] * 4):
+        row(f"Simulated, {means}", [partial(coins, means=means)], runs)
+    row("Simulated, each better on half of the set", [sorted_file], runs)
+    ever = settling.chance_of_ever_differing(PROBLEMS)
+    print(f"\nWith a look after each of {PROBLEMS:,} problems, equal arms ever differ: {ever:.2%}.")
+    coverage(runs)
     rng = np.random.default_rng(0)
-    calls = [sent(draw(rng)) for draw in gaps.values()]
-    print(
-        f"\n{len(calls)} whole runs, one for each gap of 15 points, sent {np.mean(calls):.0f} of "
-        f"{2 * PROBLEMS:,} calls on average ({min(calls)} to {max(calls)})."
-    )
+    calls = [sent(draw(rng)) for draw in apart[::3]]
+    print(f"Whole runs on real answers, 15 points apart, sent {calls} of {2 * PROBLEMS:,} calls.")
 
 
 if __name__ == "__main__":

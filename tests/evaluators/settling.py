@@ -1,6 +1,5 @@
 """Runs of `--until settled` on scores alone, through the looks and the rule that a run uses."""
 
-import bisect
 import json
 import math
 
@@ -72,8 +71,11 @@ def chances(pool, cap=math.inf):
 
 def capped_to(pool, mean):
     """The chances under the least cap that gives this mean."""
-    cap = bisect.bisect_left(range(10**6), mean, key=lambda cap: chances(pool, cap).mean())
-    return chances(pool, cap)
+    answers = np.concatenate(pool)
+    weights = np.concatenate([own[:, 0] / len(own) for own in pool]) / len(pool)
+    order = np.argsort(answers[:, 1])
+    place = min(np.searchsorted(weights[order].cumsum(), mean), len(order) - 1)
+    return chances(pool, answers[order[place], 1])
 
 
 def drawn(rng, arms, count):
@@ -83,9 +85,9 @@ def drawn(rng, arms, count):
     return (rng.random((len(arms), count)) < arms[:, problems]).astype(float)
 
 
-def rates(draw, runs):
+def rates(draw, runs, seed=0):
     """The mean share of episodes saved, and the share of runs that call two arms different."""
-    rng, found = np.random.default_rng(0), []
+    rng, found = np.random.default_rng(seed), []
     for _ in range(runs):
         arms = settle(values := draw(rng))
         found.append((1 - sum(map(len, arms)) / values.size, called_different(arms)))
