@@ -12,7 +12,7 @@ from backtrail import keywords
 from backtrail.agents.tools import is_tool
 from backtrail.datasets import generation
 from backtrail.environments.base import ENVIRONMENTS, Environment
-from backtrail.experiments import regrading, running, scoring
+from backtrail.experiments import mending, regrading, reopening, running, scoring
 from backtrail.experiments.caps import raise_caps
 from backtrail.experiments.dry_run import CostBound, bound_costs
 from backtrail.experiments.plan import python_data
@@ -65,12 +65,14 @@ async def aresume(
 
     `options` may change `cap`, `concurrency`, `base_url` and `cluster`. Any `environment`,
     `strategies`, `model`, `models` or `settings` that were Python objects must be passed again.
+    Mended code is refused if it would change an episode that has finished: `regrade` takes it.
     `max_tokens` raises every lower cap on a reply. The arms that it changes are run again.
     """
     folder, rest = _folder(run), dict(options)
-    changes = {key: rest.pop(key) for key in running.CHANGEABLE if key in rest}
+    changes = {key: rest.pop(key) for key in reopening.CHANGEABLE if key in rest}
     extras = running.Extras(_objects(folder, rest), callbacks, progress)
-    plan = await asyncio.to_thread(running.reopen, folder, changes, extras)
+    plan = await asyncio.to_thread(reopening.reopen, folder, changes, extras.objects)
+    await mending.adopt_code(folder, plan)
     if max_tokens is not None:
         plan = await asyncio.to_thread(raise_caps, folder, plan, extras.objects, max_tokens)
     await running.complete(folder, plan, extras)

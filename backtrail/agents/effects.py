@@ -13,6 +13,7 @@ from backtrail.models.door import Door
 from backtrail.problem import Problem
 from backtrail.records import Call, Message, Reply, Request
 from backtrail.support import functions
+from backtrail.support.code_hashes import code_hash
 from backtrail.support.safe import well_formed
 from backtrail.support.seeds import digest
 
@@ -49,7 +50,7 @@ class Effects:
         portable = functions.is_portable(code)
         given = well_formed(json.dumps(arguments, ensure_ascii=False, sort_keys=True, default=str))
         where = self._identity, "" if portable else self.scope
-        key = digest(kind, functions.code_hash(code), name, where, given, context)
+        key = digest(kind, code_hash(code), name, where, given, context)
         request = Request((Message("user", given),), kind)
 
         async def make() -> Call:

@@ -2,22 +2,21 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from backtrail.environments.qa.rules import ModelKey
 from backtrail.experiments.execution import equal_compute
-from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
+from backtrail.experiments.execution.runner import Runner, pending_episodes
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
+from backtrail.experiments.worst_case import WorstCase, price
 from backtrail.journal.reader import Journal
 from backtrail.models.base import Model
-from backtrail.models.budget import Budget
 from backtrail.models.door import Door
-from backtrail.problem import Problem
-from backtrail.records import Call, CallSource, Message, Reply, Request, Trace, Usage, total
-from backtrail.search.controller import Controller, Judging
+from backtrail.records import Call, CallSource, Reply, Request, Usage, Use, total
 
 
 @dataclass(frozen=True)
@@ -54,17 +53,11 @@ class _PricingDoor(Door):
     def call(self, model: Model, request: Request, key: str, seed: int) -> asyncio.Future[Call]:
         found = next(filter(None, (journal.find(key, request) for journal in self._earlier)), None)
         if found is None or found.reply.finish == "too_long":
-            self.prices[key] = _price(model, request)
+            self.prices[key] = price(model, request)
             found = Call(key, model.spec.model, seed, request, Reply())
         answered: asyncio.Future[Call] = asyncio.get_running_loop().create_future()
         answered.set_result(found)
         return answered
-
-
-def _price(model: Model, request: Request, quoted: int = 0) -> Usage:
-    """By the bound that needs no tokenizer, so that no model is loaded."""
-    sent = Model.input_bound(model, request) + quoted
-    return model.charge(Reply(input_tokens=sent, output_tokens=request.max_tokens))
 
 
 async def bound_costs(plan: Plan) -> list[CostBound]:
@@ -82,87 +75,44 @@ async def _arm(
     bill = CostBound(arm_runner.arm.name)
     for pending in pending_episodes([arm_runner], runner.experiment.repeats):
         _, trace = await runner.play(pending)
-        new = [use.key for use in trace.uses if use.key in door.prices]
-        most = _most_calls(pending)
+        uses = [use for use in trace.uses if use.role in arm_runner.role_models]
+        new = [use.key for use in uses if use.key in door.prices]
+        worst = WorstCase.of(arm_runner, pending.example.problem)
         if not new:
-            bill += CostBound("", 1, int(bool(trace.uses)))
-        elif _blind(pending) and list((most or {}).values()) == [len(trace.uses)]:
+            bill += CostBound("", 1, int(bool(uses)))
+        elif _blind(worst) and list(worst.calls().values()) == [len(uses)]:
             usage = total(door.prices[key] for key in new if key not in counted)
             bill += CostBound("", 1, 0, usage.calls, usage.tokens, usage.usd)
             counted.update(new)
         else:
-            bill += _within(arm_runner.budget, _open_ended(pending, trace, door, most))
+            bill += _open_ended(worst, trace.task, uses, door.prices)
+        if arm_runner.grader and (new or any(use.key in door.prices for use in trace.uses)):
+            key = pending.example.key
+            gold = "\nor: ".join(key.item.golds) if isinstance(key, ModelKey) else ""
+            calls, each = worst.grading(trace.task, gold)
+            bill += CostBound("", 0, 0, calls, calls * each.tokens, each.usd and calls * each.usd)
     return bill
 
 
-def _blind(pending: PendingEpisode) -> bool:
+def _blind(worst: WorstCase) -> bool:
     """Whether its requests are the same whatever the model replies."""
-    arm_runner = pending.arm_runner
-    one_shot = not _quotes_replies(arm_runner.controller)
+    arm_runner = worst.arm_runner
     limited = arm_runner.budget.counts_tokens or arm_runner.options.by == "choose"
-    return one_shot and not limited and not pending.example.problem.lead_in
-
-
-def _quotes_replies(controller: Controller) -> bool:
-    """Whether a prompt may hold what the model said before."""
-    return isinstance(controller, Judging) or bool(controller.wording)
-
-
-def _most_calls(pending: PendingEpisode) -> dict[str, int] | None:
-    problem, arm_runner = pending.example.problem, pending.arm_runner
-    most = arm_runner.controller.most_calls(problem.max_depth, *_breadth(problem))
-    if most is None:
-        return None
-    first = next(iter(arm_runner.role_models)) if arm_runner.role_models else ""
-    return {r: most.get(r, 0) + len(problem.lead_in) * (r == first) for r in arm_runner.role_models}
-
-
-def _breadth(problem: Problem) -> tuple[int | None, int | None]:
-    """The most listed moves, and the most claims, along the path of first moves."""
-    state, widest = problem.start, 0
-    while (moves := problem.moves(state)) and len(state) < problem.max_depth:
-        state, widest = problem.apply(state, moves[0]), max(widest, len(moves))
-        if problem.answer(state) is not None:
-            break
-    claims = problem.claims(state)
-    return widest or None, None if claims is None else max(len(claims), problem.max_depth)
+    return not (limited or any(map(worst.quoted, arm_runner.role_models)))
 
 
 def _open_ended(
-    pending: PendingEpisode, trace: Trace, door: _PricingDoor, most: dict[str, int] | None
-) -> tuple[dict[str, float], dict[str, Usage]]:
-    """For each role, the calls that may still come, and the price of its dearest.
-
-    A later prompt is taken to hold the task, the longest template, and earlier replies at the
-    largest cap: one for each turn of the lead-in, and one a move where moves are free text.
-    """
-    arm_runner, problem = pending.arm_runner, pending.example.problem
-    longest = max(arm_runner.prompts.templates(problem).values(), key=len)
-    grows = _quotes_replies(arm_runner.controller)
-    free = problem.free_text or problem.moves(problem.start) is None
-    replies = len(problem.lead_in) + grows * (problem.max_depth if free else 1)
-    quoted = replies * max(role_model.cap for role_model in arm_runner.role_models.values())
-    calls, prices = {}, {}
-    for role, role_model in arm_runner.role_models.items():
-        keys = [use.key for use in trace.uses if use.role == role]
-        asked = _price(
-            role_model.model, role_model.request([Message("user", trace.task + longest)]), quoted
-        )
-        seen = max((door.prices[k] for k in keys if k in door.prices), key=_tokens, default=asked)
-        more = role_model.model.charge(Reply(input_tokens=quoted))
-        prices[role] = max(asked, replace(seen + more, calls=1), key=_tokens)
-        calls[role] = (
-            math.inf if most is None else most[role] - sum(k not in door.prices for k in keys)
-        )
-    return calls, prices
-
-
-def _tokens(usage: Usage) -> int:
-    return usage.tokens
-
-
-def _within(budget: Budget, open_ended: tuple[dict[str, float], dict[str, Usage]]) -> CostBound:
-    calls, prices = open_ended
+    worst: WorstCase, task: str, uses: Sequence[Use], prices: Mapping[str, Usage]
+) -> CostBound:
+    """The calls that may still come, each at the price of its role's dearest."""
+    budget, calls = worst.arm_runner.budget, worst.calls()
+    seen: dict[str, Usage] = {}
+    for key, role in uses:
+        if key not in prices:
+            calls[role] -= 1
+        elif prices[key].tokens > seen.get(role, Usage()).tokens:
+            seen[role] = prices[key]
+    dearest = {role: worst.dearest(role, task, seen.get(role)) for role in calls if calls[role] > 0}
     most = min(sum(calls.values()), math.inf if budget.calls is None else budget.calls)
 
     def bound(each: dict[str, float], limit: float | None) -> float:
@@ -170,9 +120,9 @@ def _within(budget: Budget, open_ended: tuple[dict[str, float], dict[str, Usage]
         by_dearest = most * max(each.values()) if any(each.values()) else 0
         return min(by_role, by_dearest, math.inf if limit is None else limit)
 
-    tokens = bound({role: price.tokens for role, price in prices.items()}, budget.tokens)
-    usd = bound({role: price.usd or 0 for role, price in prices.items()}, budget.usd)
-    priced = all(price.usd is not None for price in prices.values())
+    tokens = bound({role: tokens for role, (tokens, _) in dearest.items()}, budget.tokens)
+    usd = bound({role: usd or 0 for role, (_, usd) in dearest.items()}, budget.usd)
+    priced = all(usd is not None for _, usd in dearest.values())
     return CostBound("", 1, 0, min(most, tokens), tokens, usd if priced else None)
 
 

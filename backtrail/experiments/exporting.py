@@ -5,6 +5,7 @@ from functools import partial
 from typing import BinaryIO
 
 from backtrail.environments.base import ENVIRONMENTS
+from backtrail.experiments.plan import moving
 from backtrail.experiments.plan.examples import gather, locate
 from backtrail.journal.reader import Journal
 from backtrail.problem import Example
@@ -21,9 +22,10 @@ def export(module: str, journal: Journal, out: BinaryIO) -> None:
 
 def _examples(journal: Journal, arm: Arm) -> list[Example]:
     """All the examples of the data, also those that the run's limit left out."""
-    manifest, experiment = journal.manifest, journal.manifest.experiment
+    manifest, places = journal.manifest, moving.places_now(journal)
+    experiment = moving.with_places({**manifest.experiment, "settings": arm.settings}, places)
     kind = ENVIRONMENTS.find(manifest.environment)
-    environment = validated(kind, arm.settings, f"Arm {arm.name}")
+    environment = validated(kind, experiment["settings"], f"Arm {arm.name}")
     path = locate(environment, experiment.get("data"), journal.path.parent)
     if path and content_hash(path) != manifest.hashes.get("data"):
         raise InputError(f"{path} has changed since the run. A submission repeats it: restore it.")

@@ -10,10 +10,12 @@ import structlog
 from backtrail.experiments import scoring
 from backtrail.experiments.execution import equal_compute, settling
 from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
+from backtrail.experiments.plan import moving
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import Experiment
-from backtrail.experiments.running import Extras, recording, reopen
+from backtrail.experiments.reopening import reopen
+from backtrail.experiments.running import Extras, recording
 from backtrail.experiments.spending import cap_in_force, counted_without_calls
 from backtrail.journal.reader import Journal
 from backtrail.journal.recorder import check_vacant, create
@@ -100,13 +102,19 @@ def _compared(journal: Journal, episodes: Iterable[Episode]) -> Differences:
     return differences
 
 
+async def read_again(journal: Journal, plan: Plan) -> Differences:
+    """Grade anew the replies of a run that `score` made."""
+    door = Door(None, earlier=[journal], offline=True)
+    groups = scoring.graded(scoring.recorded_predictions(journal), plan, door)
+    return _compared(journal, [e async for group in groups for _, e, *_ in group])
+
+
 async def replay(folder: Path, extras: Extras) -> Differences:
-    plan = reopen(folder, {}, extras, offline=True)
+    plan = reopen(folder, {}, extras.objects, offline=True)
     with Journal(folder) as journal:
-        door = Door(None, earlier=[journal], offline=True)
         if not plan.arm_runners:
-            groups = scoring.graded(scoring.recorded_predictions(journal), plan, door)
-            return _compared(journal, [e async for group in groups for _, e, *_ in group])
+            return await read_again(journal, plan)
+        door = Door(None, earlier=[journal], offline=True)
         runner, found = Runner(plan.experiment, door, extras.callbacks), Differences()
         arm_runners = [*plan.arm_runners, *equal_compute.stored_rivals(plan, journal.arms())]
         await _play_again(journal, arm_runners, runner, found)
@@ -117,8 +125,13 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
     """With today's code and data. Episodes that need a new call are left for `resume`."""
     check_vacant(out)
     with Journal(folder) as journal:
-        stored = journal.manifest.experiment | {"reuse": [str(journal.path.resolve().parent)]}
-        stored["cap"], arms = cap_in_force(journal.manifest), journal.arms()
+        before, arms = moving.relocated(journal), journal.arms()
+        # An unfinished run has not yet copied all that the runs which it reuses can give.
+        ended = sum(n for outcome, n in journal.outcomes().items() if outcome != "failed")
+        complete = ended == sum(arm.planned for arm in arms)
+        further = () if complete else before.experiment.get("reuse", ())
+        reuse = [str(journal.path.resolve().parent), *further]
+        stored = before.experiment | {"reuse": reuse, "cap": cap_in_force(before)}
         experiment = validated(Experiment, stored, str(folder))
         plan = Plan(experiment, extras.objects, offline=True, stored=arms, folder=folder)
         if not plan.arm_runners:
@@ -127,12 +140,10 @@ async def regrade(folder: Path, out: Path, extras: Extras) -> Differences:
             )
             with Journal(out) as anew:
                 return _compared(journal, anew.episodes())
-        create(
-            out,
-            replace(plan.manifest(), spent_before=journal.spent() + counted_without_calls(journal)),
-            [arm_runner.arm for arm_runner in plan.arm_runners],
-            plan.own_files,
-        )
+        spent = journal.spent() + counted_without_calls(journal)
+        manifest = replace(plan.manifest(), spent_before=spent, reused=before.reused)
+        new_arms = [arm_runner.arm for arm_runner in plan.arm_runners]
+        create(out, moving.placed(manifest, out), new_arms, plan.own_files)
         async with recording(out, plan, offline=True) as (recorder, door):
             runner, found = Runner(plan.experiment, door, extras.callbacks), Differences()
             await _play_again(journal, plan.arm_runners, runner, found, recorder.add_episode)

@@ -1,7 +1,6 @@
 """Start a run, or resume one."""
 
 import asyncio
-import tomllib
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -14,26 +13,22 @@ from backtrail.experiments.execution import equal_compute, settling
 from backtrail.experiments.execution.failures import FailureWatch
 from backtrail.experiments.execution.progress import ProgressBar
 from backtrail.experiments.execution.runner import PendingEpisode, Runner, pending_episodes
+from backtrail.experiments.plan import moving
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import Experiment
-from backtrail.experiments.spending import cap_in_force, open_door
+from backtrail.experiments.spending import open_door
 from backtrail.journal.reader import EXPERIMENT, Journal
 from backtrail.journal.recorder import Recorder, check_vacant, create
 from backtrail.journal.runs import find_run, new_folder
-from backtrail.models.connect import moved
 from backtrail.models.cutoffs import CutOff
 from backtrail.models.door import Door
-from backtrail.records import Attempt, Episode, Trace, total
+from backtrail.records import FUNCTIONS, Attempt, CallSource, Episode, Request, Trace, total
 from backtrail.support.errors import BacktrailError, InputError, import_extra
-from backtrail.support.files import read_text
-from backtrail.support.options import validated
 from backtrail.support.waiting import TERMINATED
 
 log = structlog.get_logger()
 
-CHANGEABLE = ("cap", "concurrency", "base_url", "cluster", "time_limit")
-"""What may differ when a run is resumed, since it cannot alter a result."""
 _GRACE = 5
 """Seconds to wait, when a run ends or gets SIGTERM, for replies that are on their way."""
 
@@ -75,50 +70,25 @@ def prepare(experiment: Experiment, out: Path | None, extras: Extras) -> tuple[P
         for model in plan.pool.models:
             model.check()
     out = out or new_folder(plan.name)
-    create(
-        out, plan.manifest(), [arm_runner.arm for arm_runner in plan.arm_runners], plan.own_files
-    )
+    arms = [arm_runner.arm for arm_runner in plan.arm_runners]
+    create(out, moving.placed(plan.manifest(), out), arms, plan.own_files)
     return out, plan
 
 
-def reopen(
-    folder: Path, changes: Mapping[str, Any], extras: Extras, *, offline: bool = False
-) -> Plan:
-    """The plan of a stored run, with `changes` that cannot alter its results."""
-    with Journal(folder) as journal:
-        manifest, arms = journal.manifest, journal.arms()
-    if (folder / EXPERIMENT).exists() and not _says(folder / EXPERIMENT, manifest.experiment):
-        raise InputError(
-            f"{folder / EXPERIMENT} has been edited, and a run cannot change. Start a new one that "
-            f"pays only for what is new: backtrail run {folder / EXPERIMENT} --reuse {folder}"
-        )
-    stored = validated(Experiment, manifest.experiment, str(folder))
-    experiment = validated(Experiment, {**manifest.experiment, **changes}, "Resume")
-    named = experiment.cap.model_dump(exclude_unset=True) if "cap" in changes else {}
-    cap = cap_in_force(manifest).model_copy(update=named)
-    experiment = experiment.model_copy(update={"cap": cap})
-    if "base_url" in changes:
-        unnamed = [m if isinstance(m, str) else moved(m, stored.base_url) for m in stored.model]
-        named = {name: moved(m, stored.base_url) for name, m in stored.models.items()}
-        experiment = experiment.model_copy(update={"model": unnamed, "models": named})
-    plan = Plan(experiment, extras.objects, offline=offline, stored=arms, folder=folder)
-    now = plan.manifest().hashes
-    # Code may be mended between a failure and a resume; the problems may not.
-    if any(now.get(name) != manifest.hashes.get(name) for name in ("data", "problems")):
-        raise InputError(
-            f"The problems of {folder} have changed since it began ({plan.data or 'generated'}). "
-            f"Restore them, or start a new run with --reuse {folder}."
-        )
-    return plan
+@dataclass(frozen=True)
+class _MissingRun:
+    """Stands behind the reused runs that were found, so that nothing is paid for again unasked."""
 
+    path: str
+    folder: Path
 
-def _says(path: Path, experiment: Mapping[str, Any]) -> bool:
-    try:
-        # Empty after a crash, since it is written last.
-        written = tomllib.loads(read_text(path))
-        return not written or {"edition": 1, **written} == experiment
-    except tomllib.TOMLDecodeError:
-        return False
+    def find(self, key: str, request: Request | None = None) -> None:
+        if not (request and request.kind in FUNCTIONS):
+            raise InputError(
+                f"{self.folder} reuses the run {self.path}, which is missing. Put it back, or pay "
+                f"for its calls again: backtrail run {self.folder / EXPERIMENT} "
+                f"--reuse {self.folder}"
+            )
 
 
 @asynccontextmanager
@@ -128,11 +98,14 @@ async def recording(
     experiment = plan.experiment
     async with AsyncExitStack() as stack:
         recorder = await stack.enter_async_context(Recorder(folder))
-        for model in plan.pool.models:
+        for model in () if offline else plan.pool.models:
             stack.push_async_callback(model.close)
+        marks = moving.relocated(recorder.journal).reused if experiment.reuse else {}
+        found = [run for run in experiment.reuse if moving.is_reused_run(Path(run), marks.get(run))]
+        earlier: list[CallSource] = [stack.enter_context(Journal(Path(run))) for run in found]
         # A run that has copied what it needs goes on without the runs that it reused.
-        folders = filter(Path.exists, map(Path, experiment.reuse))
-        earlier = [stack.enter_context(Journal(earlier)) for earlier in folders]
+        if not offline:
+            earlier += [_MissingRun(run, folder) for run in experiment.reuse if run not in found]
         door = await open_door(recorder, experiment, earlier, offline=offline)
         stack.push_async_callback(door.close, 0)
         yield recorder, door
@@ -150,10 +123,10 @@ async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
                     cluster.running(plan, door, extras.objects)
                 )
             progress = stack.enter_context(ProgressBar(door.cap, shown=extras.progress))
-            again = journal.met_too_long()
+            again, failures = journal.met_too_long(), FailureWatch()
 
             async def play(arms: Sequence[ArmRunner], positions: range | None = None) -> None:
-                await _play_missing(arms, runner, recorder, progress, again, positions)
+                await _play_missing(arms, runner, recorder, progress, failures, again, positions)
 
             if plan.experiment.until:
                 await settling.settle(plan, recorder, play)
@@ -204,11 +177,10 @@ async def _play_missing(
     runner: Runner,
     recorder: Recorder,
     progress: ProgressBar,
+    failures: FailureWatch,
     again: Collection[tuple[str, str, int]],
     positions: range | None,
 ) -> None:
-    failures = FailureWatch()
-
     def missing() -> Iterator[PendingEpisode]:
         for pending in pending_episodes(arm_runners, runner.experiment.repeats, positions):
             arm, problem, _ = name = pending.name

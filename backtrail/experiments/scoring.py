@@ -17,6 +17,7 @@ from backtrail.agents.prompts import Prompts
 from backtrail.agents.solver import read_attempt
 from backtrail.experiments.execution.graders import Grader, takes_effects
 from backtrail.experiments.execution.grading import Ending, Grades, ballot, grade
+from backtrail.experiments.plan import moving
 from backtrail.experiments.plan.editions import edition
 from backtrail.experiments.plan.examples import Dataset
 from backtrail.experiments.plan.plan import Plan
@@ -171,7 +172,7 @@ async def score(
     )
     counts = Counter(prediction.arm for prediction in predictions)
     arms = [replace(arm, name=name, planned=count) for name, count in counts.items()]
-    create(out, plan.manifest(), arms, plan.own_files)
+    create(out, moving.placed(plan.manifest(), out), arms, plan.own_files)
     async with recording(out, plan, offline=offline) as (recorder, door):
         async for group in graded(predictions, plan, door):
             await asyncio.gather(*(recorder.record(call) for call, *_ in group))

@@ -25,7 +25,7 @@ async def open_door(
 ) -> Door:
     """A door onto the journal. The experiment's cap stays in force for later resumes."""
     journal = recorder.journal
-    if experiment.cap != cap_in_force(journal.manifest):
+    if not offline and experiment.cap != cap_in_force(journal.manifest):
         limits = experiment.cap.model_dump(exclude_none=True)
         await recorder.set_manifest(replace(journal.manifest, cap=limits))
     return Door(

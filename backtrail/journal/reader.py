@@ -146,6 +146,11 @@ class Journal:
             )
             return replace(call, request=replace(call.request, messages=messages))
 
+    def any_key(self) -> str:
+        """That of one call, or nothing."""
+        with self._reading():
+            return self._one("SELECT key FROM calls ORDER BY rowid LIMIT 1") or ""
+
     def spent(self) -> Usage:
         """What this run really paid for: each call once, and none that it reused."""
         query = f"""

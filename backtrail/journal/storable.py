@@ -15,12 +15,12 @@ from backtrail.support.safe import well_formed
 log = structlog.get_logger()
 
 T = TypeVar("T")
-_DEEPEST = 40
+_DEEPEST, _MOST_BITS = 40, 1000
 
 
 def dump(adapter: TypeAdapter[T], record: T) -> bytes:
     """What would not read back is turned into text where text belongs, and is else left out."""
-    with suppress(ValueError):
+    with suppress(Exception):
         written = adapter.dump_json(record, exclude_defaults=True, warnings=False)
         adapter.validate_json(written)
         return written
@@ -37,12 +37,14 @@ def dump(adapter: TypeAdapter[T], record: T) -> bytes:
     if dropped:
         kind = type(record).__name__
         log.warning(f"Part of a {kind} cannot be stored, and is left out: {', '.join(dropped)}.")
-    return adapter.dump_json(mended, exclude_defaults=True)
+    return dump(adapter, mended)  # Again, since a text may have been read as NaN.
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
-    if value is None or isinstance(value, bool | int):
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, int):
+        return value if value.bit_length() < _MOST_BITS else None
     if isinstance(value, Real):
         return float(value) if math.isfinite(value) else None
     if depth > _DEEPEST:

@@ -172,6 +172,28 @@ class Controller(Options):
                 calls[role] = steps
         return calls
 
+    def most_calls_with_tools(self, depth: int, claims: int | None) -> dict[str, int] | None:
+        """The same where the model may make `depth` tool calls on its way to an answer."""
+        calls, tries = self.most_calls(depth, None, claims), 1 + self.agent_options().retries
+        # Each answer takes a turn for every tool call, and the closing answer may follow.
+        return calls and {
+            role: most if role == "judge" else most // tries * (depth + tries) + depth + tries
+            for role, most in calls.items()
+        }
+
+    def most_states(self, depth: int, moves: int | None) -> int | None:
+        """How many states an episode can make, with its closing answer and its vote."""
+        options = self.agent_options()
+        limits = [n for n in (self.most_steps(depth), options.steps) if n is not None]
+        return min(limits) * self._states_a_step(moves) + 1 if limits else None
+
+    def most_quoted(self, solution: int) -> int | None:
+        """How many earlier replies one prompt can hold, where one `solution` holds so many.
+
+        A dry run takes the length of prompts from this. None stands for all of them.
+        """
+        return None
+
     def _states_a_step(self, moves: int | None) -> int:
         return 1
 
@@ -325,6 +347,16 @@ class Stepwise(Searching):
 
     def agent_options(self) -> AgentOptions:
         return replace(super().agent_options(), conclude=self.conclude, merge=self.merge)
+
+    def most_calls_with_tools(self, depth: int, claims: int | None) -> dict[str, int] | None:
+        # Each move takes a turn of its own, and a turn may hold more than one.
+        sampling = self if self.by == "choose" else self.model_copy(update={"by": "sample"})
+        calls = sampling.most_calls(depth, None, claims)
+        return calls and {role: most * (1 + (role == "judge")) for role, most in calls.items()}
+
+    def most_quoted(self, solution: int) -> int:
+        """The path, the moves that were tried after it, and a reply that could not be read."""
+        return solution + (self.k or DEFAULT_COUNT) + 1
 
     def _states_a_step(self, moves: int | None) -> int:
         if is_model(self.proposer) and self.by != "choose":

@@ -6,14 +6,12 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import lru_cache, partial
-from types import CodeType
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer
 
 from backtrail.support.plugins import from_file, source_hash
-from backtrail.support.seeds import digest
 
 
 def name_of(reference: object) -> str:
@@ -36,43 +34,10 @@ Function = Annotated[
 """The type of an option that is a function. A user gives FILE.py:FUNCTION, or the function."""
 
 
-def code_hash(function: object) -> str:
-    """Of the whole file for a plug-in, and of its own code for anything else.
-
-    It sees neither imported modules nor the values that an object or a closure holds: those may
-    be counters and clients, which would make every resume look like a change.
-    """
-    code = _definition(function)
-    name = getattr(code, "__qualname__", "")
-    return digest(name, source_hash(getattr(code, "__module__", "")) or _own_code(code))
-
-
 def is_portable(function: object) -> bool:
     """Whether its hash is all that decides what it does, so that another run may reuse it."""
     plain = inspect.isfunction(function) and not function.__closure__
     return plain and bool(source_hash(function.__module__))
-
-
-def _definition(function: Any) -> Any:
-    if isinstance(function, partial):
-        return _definition(function.func)
-    if inspect.ismethod(function):
-        return type(function.__self__)
-    named = inspect.isroutine(function) or inspect.isclass(function)
-    return inspect.unwrap(function) if named else type(function)
-
-
-@lru_cache(maxsize=256)
-def _own_code(definition: Any) -> str:
-    """From bytecode, since a notebook's or a worker's function has no source to read."""
-    members = vars(definition).values() if inspect.isclass(definition) else [definition]
-    return digest([_compiled(each.__code__) for each in members if inspect.isfunction(each)])
-
-
-def _compiled(code: object) -> object:
-    if isinstance(code, CodeType):
-        return code.co_code.hex(), code.co_names, list(map(_compiled, code.co_consts))
-    return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
 
 
 class TimedOut(Exception):

@@ -1,12 +1,12 @@
 """All that a worker needs to build the same plan, since it may share no file with us."""
 
-import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from backtrail.experiments.plan.moving import with_places
 from backtrail.experiments.plan.plan import Plan
 from backtrail.experiments.plan.spec import Experiment
 from backtrail.records import Arm
@@ -48,8 +48,7 @@ class Parcel:
             for relative, content in contents.items():
                 (home / relative).parent.mkdir(parents=True, exist_ok=True)
                 (home / relative).write_bytes(content)
-        fields = ("environment", "data", "settings", "strategies")
-        moved = {field: _moved(getattr(self.experiment, field), places) for field in fields}
+        moved = with_places(vars(self.experiment), {old: str(new) for old, new in places.items()})
         plan = Plan(self.experiment.model_copy(update=moved), self.objects, stored=self.arms)
         if _identity(plan) != self.manifest:
             raise InputError(
@@ -67,15 +66,3 @@ def _identity(plan: Plan) -> tuple[str, str]:
 def _contents(path: Path) -> dict[str, bytes]:
     files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
     return {file.relative_to(path).as_posix(): file.read_bytes() for file in files}
-
-
-def _moved(value: Any, places: Mapping[str, Path]) -> Any:
-    if isinstance(value, dict):
-        return {key: _moved(item, places) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_moved(item, places) for item in value]
-    if isinstance(value, str):
-        # The longest first, since a folder's path begins those of its files.
-        originals = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-        return re.sub(originals, lambda found: str(places[found[0]]), value) if places else value
-    return value

@@ -14,7 +14,7 @@ from typing import Any
 
 from backtrail.agents.prompts import Prompts
 from backtrail.environments.base import ENVIRONMENTS, Environment
-from backtrail.experiments.plan import contest, python_data
+from backtrail.experiments.plan import code, contest, python_data
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.editions import edition
 from backtrail.experiments.plan.examples import Dataset, gather, locate
@@ -25,6 +25,7 @@ from backtrail.experiments.plan.strategies import Strategy, given, read_strategi
 from backtrail.models.budget import Budget
 from backtrail.models.spec import ModelSpec
 from backtrail.records import Arm, Manifest
+from backtrail.support.code_hashes import forget_hashes
 from backtrail.support.errors import InputError, unknown
 from backtrail.support.files import content_hash
 from backtrail.support.options import validated, write_options
@@ -55,6 +56,7 @@ class Plan:
         folder: Path | None = None,
     ) -> None:
         self.experiment, self._stored = experiment, {arm.name: arm for arm in stored}
+        forget_hashes()
         self._edition = edition(experiment.edition)
         self.name, environments = read_environments(experiment, objects)
         environments = [
@@ -129,9 +131,14 @@ class Plan:
             self._edition.prompts(controller, dataset.environment, templates, stored),
             conventions,
             self.experiment,
-            str(next(at for at, each in enumerate(self.datasets) if each is dataset)),
+            self._scope(dataset),
             grader,
         )
+
+    def _scope(self, dataset: Dataset) -> str:
+        """It stands for the golds in a recorded grade's key. The user's code may make them."""
+        place = next(at for at, each in enumerate(self.datasets) if each is dataset)
+        return f"{place}{code.class_hash(dataset.environment)}"
 
     def _own_prompts(self, name: str, strategy: Strategy, dataset: Dataset) -> dict[str, str]:
         if name in self._stored:
@@ -149,6 +156,11 @@ class Plan:
         files = (file for name in named if isinstance(name, str) for file in files_in(name))
         return list(map(Path, dict.fromkeys(files)))
 
+    def code_hashes(self) -> dict[str, str]:
+        environments = (dataset.environment for dataset in self.datasets)
+        controllers = (arm_runner.controller for arm_runner in self.arm_runners)
+        return code.code_hashes(self.code_files(), [*environments, *controllers])
+
     def manifest(self) -> Manifest:
         experiment = self.experiment
         hashes = {"data": content_hash(self.data)} if self.data else {}
@@ -159,7 +171,7 @@ class Plan:
                 for e in dataset.examples
             ]
         )
-        hashes |= {file.name: content_hash(file) for file in self.code_files()}
+        hashes |= self.code_hashes()
         created = datetime.now(UTC).isoformat(timespec="seconds")
         metrics = self.datasets[0].environment.metrics
         return Manifest(self.name, metrics, experiment.stored(), created, hashes, _versions())

@@ -5,12 +5,14 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from backtrail.journal.reader import EXPERIMENT, FILE
+from backtrail.experiments.plan import moving
+from backtrail.journal.reader import EXPERIMENT, FILE, Journal
 from backtrail.models.budget import Budget
 from backtrail.models.secrets import public_url
 from backtrail.models.spec import Addresses, ModelSpec, read_model
@@ -25,7 +27,6 @@ _MAX_DOTS = 2000
 PAPERS = Path(__file__).parents[1] / "papers"
 _CLUSTER = re.compile(r"^(none|local:[1-9]\d{0,2}|(?!local:).+:\d+)$")
 _CODE = re.compile(r"(.+?\.py)(:\w+.*)", re.DOTALL)
-_PROMPTS_OPTION = re.compile(r"(?<=[:,]prompts=)[^,]+")
 
 
 def _as_list(value: Any) -> Any:
@@ -185,6 +186,8 @@ def read_experiment(target: str, overrides: Mapping[str, Any]) -> Experiment:
         # Only the first release left the edition out of the file in a run's folder.
         if path.name == EXPERIMENT and path.with_name(FILE).exists():
             values.setdefault("edition", 1)
+            with suppress(InputError), Journal(path.parent) as journal:
+                values = moving.with_places(values, moving.places_now(journal))
     for key, value in _anchored(overrides, Path.cwd()).items():
         merges = key in {"settings", "models"} and isinstance(values.get(key), dict)
         if key == "model" and all(isinstance(m, str) and read_model(m)[0] for m in _as_list(value)):
@@ -220,7 +223,7 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             return path(value)
         if key == "strategies":
             value = value if WITH_OPTIONS.match(value) else _anchored_code(value, folder)
-            for option in (_PROMPTS_OPTION, IN_OPTION):
+            for option in (moving.PROMPTS_OPTION, IN_OPTION):
                 value = option.sub(lambda found: path(found[0].strip()), value)
             return value
         if key in {"environment", "setting"}:

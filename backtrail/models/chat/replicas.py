@@ -97,7 +97,9 @@ class EndpointModel(ChatModel):
                 said = f"A replica of {self.spec.model} failed: {self._said(error)}"
                 if faults.is_timeout(error):
                     raise TimedOut(said, crowded=True) from None
-                raise TryAgain(said) from None
+                again = TryAgain(said)
+                again.refused = isinstance(error, aiohttp.ClientConnectorError)
+                raise again from None
         served = await replica.endpoint.served_models() if status == 404 else []
         if served and self.spec.name not in served:
             names = self._clean(", ".join(served[:40]))

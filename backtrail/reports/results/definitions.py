@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from backtrail.journal.editions import frozen_defaults
@@ -39,7 +40,13 @@ def _core(arm: Arm) -> Arm:
 
 
 def _agree(a: Mapping[str, Any], b: Mapping[str, Any], but: str = "") -> bool:
-    return all(a[key] == b[key] for key in (a.keys() & b.keys()) - {but})
+    return all(_unplaced(a[key]) == _unplaced(b[key]) for key in (a.keys() & b.keys()) - {but})
+
+
+def _unplaced(value: Any) -> Any:
+    """A file of code is known by its name and its hash, so that its project may move."""
+    named = isinstance(value, str) and ".py:" in value and Path(value).is_absolute()
+    return Path(value).name if named else value
 
 
 def _same_values(

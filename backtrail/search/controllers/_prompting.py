@@ -30,5 +30,8 @@ class Prompting(Solving):
     def most_steps(self, depth: int) -> int:
         return 1
 
+    def most_quoted(self, solution: int) -> int:
+        return 0
+
     async def solve(self, search: Search, state: Nothing) -> None:
         await search.solve(style=self.style)

@@ -28,6 +28,9 @@ class Sampler(Reasoner):
     def most_steps(self, depth: int) -> int:
         return self.samples
 
+    def most_quoted(self, solution: int) -> int:
+        return 0
+
 
 class Voting(Sampler):
     """A sampler whose answers vote."""

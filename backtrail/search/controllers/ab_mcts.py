@@ -38,6 +38,9 @@ class AdaptiveBranching(Sampler, Judging):
     def graph(self) -> Graph:
         return flow(History, self.select, self.generate)
 
+    def most_quoted(self, solution: int) -> int:
+        return self.samples * solution
+
     async def select(self, search: Search, history: History) -> Command[Literal["generate"]] | None:
         if len(history.done) == self.samples or any(sample.score == 1 for sample in history.done):
             return None

@@ -36,6 +36,9 @@ class Agent(Solving):
     def most_steps(self, depth: int) -> int | None:
         return self.steps
 
+    def most_calls_with_tools(self, depth: int, claims: int | None) -> dict[str, int] | None:
+        return self.most_calls(depth, None, claims)
+
     async def run(self, search: Search) -> None:
         assert self.build
         takes = len(inspect.signature(self.build).parameters)

@@ -38,6 +38,9 @@ class Aggregate(Voting):
     def most_steps(self, depth: int) -> int:
         return self.samples * (1 + self.rounds)
 
+    def most_quoted(self, solution: int) -> int:
+        return min(self.group, self.samples) * solution
+
     async def breed(self, search: Search, last: Population) -> Command[Literal["breed", "count"]]:
         advice = [self.shown(search, last.members) for _ in range(self.samples)]
         with search.until_stopped():

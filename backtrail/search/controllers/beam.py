@@ -47,6 +47,10 @@ class Beam(Stepwise):
     def most_steps(self, depth: int) -> int:
         return self.width * depth
 
+    def most_quoted(self, solution: int) -> int:
+        rivals = self.width * (1 + self._states_a_step(None)) if self.rank == "vote" else 0
+        return max(rivals * solution, super().most_quoted(solution))
+
     async def propose(self, search: Search, level: Level) -> Command[Literal["evaluate"]] | None:
         going = [beam for beam in level.beams if not search[beam[0]].complete]
         parents = [node for beam in going for node in beam if not search.refuted(node)]

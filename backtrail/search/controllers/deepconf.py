@@ -29,6 +29,9 @@ class DeepConf(Chatting):
     def most_steps(self, depth: int) -> int:
         return self.samples
 
+    def most_quoted(self, solution: int) -> int:
+        return 0
+
     async def run(self, search: Search) -> None:
         messages = await search.prompt()
         confidence: dict[int, float] = {}

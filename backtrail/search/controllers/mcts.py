@@ -54,6 +54,9 @@ class MonteCarlo(Stepwise):
     def graph(self) -> Graph:
         return flow(Statistics, self.select, self.roll_out, self.back_up, self.look_back)
 
+    def most_quoted(self, solution: int) -> int:
+        return super().most_quoted(solution) + MEMORY * self.reflect
+
     async def select(
         self, search: Search, stats: Statistics
     ) -> Command[Literal["roll_out"]] | None:

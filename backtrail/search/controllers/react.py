@@ -25,5 +25,8 @@ class ReAct(Solving):
     def most_steps(self, depth: int) -> int:
         return 1
 
+    def most_quoted(self, solution: int) -> int:
+        return 0
+
     async def run(self, search: Search) -> None:
         await search.solve(style="cot" if self.reasoning else "direct")

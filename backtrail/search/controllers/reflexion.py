@@ -30,6 +30,9 @@ class Reflexion(Reasoner, Judging):
     def most_steps(self, depth: int) -> int:
         return 2 * self.trials - 1
 
+    def most_quoted(self, solution: int) -> int:
+        return max(solution, self.memory)
+
     async def run(self, search: Search) -> None:
         lessons: list[str] = []
         with search.until_stopped():

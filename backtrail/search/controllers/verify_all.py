@@ -28,6 +28,9 @@ class VerifyAll(Searching):
     def graph(self) -> Graph:
         return flow(Attempts, self.propose, self.verify)
 
+    def most_quoted(self, solution: int) -> int | None:
+        return self.steps
+
     async def propose(
         self, search: Search, attempts: Attempts
     ) -> Command[Literal["verify", "propose"]] | None:
