@@ -50,8 +50,8 @@ CREATE TABLE traces (
 """
 MANIFEST, ARM, CALL = TypeAdapter(Manifest), TypeAdapter(Arm), TypeAdapter(Call)
 EPISODE, TRACE, ATTEMPT = TypeAdapter(Episode), TypeAdapter(Trace), TypeAdapter(Attempt)
-_MAX_TRACE_BYTES = 1 << 30
 _BY_MODEL = f"coalesce(json_extract(record, '$.request.kind'), '') NOT IN {FUNCTIONS}"
+MAX_TRACE_BYTES = 1 << 30
 
 
 class Journal:
@@ -129,8 +129,8 @@ class Journal:
         with self._reading():
             if (record := self._one(query, arm, problem, repeat)) is None:
                 raise InputError(f"{self.folder} has no episode of {arm!r} on {problem!r}.")
-            trace = TRACE.validate_json(zlib.decompressobj().decompress(record, _MAX_TRACE_BYTES))
-            trace.task = read_text(self._db, trace.task)
+            trace = TRACE.validate_json(zlib.decompressobj().decompress(record, MAX_TRACE_BYTES))
+            trace.task = self._text(trace.task)
             return trace
 
     def find(self, key: str, request: Request | None = None) -> Call | None:
@@ -142,7 +142,7 @@ class Journal:
             if request:
                 return replace(call, request=request)
             messages = tuple(
-                Message(role, read_text(self._db, text)) for role, text in call.request.messages
+                Message(role, self._text(text)) for role, text in call.request.messages
             )
             return replace(call, request=replace(call.request, messages=messages))
 
@@ -210,6 +210,9 @@ class Journal:
             names = [*fields, "calls", "retries"]
             rows = [dict(zip(names, row, strict=True)) for row in self._db.execute(query)]
             return [row | {"adapted": json.loads(row["adapted"] or "[]")} for row in rows]
+
+    def _text(self, name: str) -> str:
+        return read_text(self._db, name)
 
     def _one(self, query: str, *values: object) -> Any:
         rows = self._db.execute(query, values).fetchall()

@@ -33,6 +33,9 @@ from backtrail.support.errors import InputError, RunHalted, unknown
 
 Write = tuple[str, Sequence[Any]]
 _SETTLE = "DELETE FROM attempts WHERE id = ?"
+_LOCK = ".lock"
+_PROBE_SECONDS = 0.2
+"""`is_running` holds the lock for an instant, which must not be taken for a run."""
 
 
 def check_vacant(folder: Path) -> None:
@@ -113,9 +116,22 @@ def _journal_mode() -> str:
     return mode
 
 
+def is_running(folder: Path) -> bool | None:
+    """Whether a process is writing to the run. None if its lock is not ours to try."""
+    if not (folder / _LOCK).exists():
+        return False
+    try:
+        with filelock.FileLock(folder / _LOCK).acquire(timeout=_PROBE_SECONDS):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:
+        return None
+
+
 def _lock(folder: Path) -> "filelock.AcquireReturnProxy[Any]":
     try:
-        return filelock.FileLock(folder / ".lock", thread_local=False).acquire(blocking=False)
+        return filelock.FileLock(folder / _LOCK, thread_local=False).acquire(timeout=_PROBE_SECONDS)
     except filelock.Timeout:
         raise InputError(f"Another process is running {folder}. Wait for it, or stop it.") from None
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from backtrail.reports.curve_report import Curves
     from backtrail.reports.report import Report
+    from backtrail.reports.traces.search import Match
 
 
 class Run:
@@ -42,6 +43,16 @@ class Run:
         """The episodes that have ended: all, or those of one arm name or problem id."""
         with Journal(self.path) as journal:
             return list(journal.episodes(arm, problem))
+
+    def grep(self, text: str) -> "list[Match]":
+        """The episodes with this text in their question, prompts, replies or observations.
+
+        Case is ignored. A match has its `episode`, `where` the text is, the position of that
+        `call` (or None), and an `excerpt`.
+        """
+        from backtrail.reports.traces.search import grep
+
+        return grep(self.path, text, self.episodes())
 
     def trace(self, episode: Episode) -> Trace:
         """The episode's tree, and the order in which it grew."""

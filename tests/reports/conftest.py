@@ -1,6 +1,7 @@
 import json
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import backtrail
 from backtrail.reports.viewer.server import Viewer
 from backtrail.testing import ScriptedServer
 from tests.reports import maze
+from tests.reports.texts import hidden_texts
 
 
 @pytest.fixture(scope="session")
@@ -48,3 +50,10 @@ def view():
 def trajectories(run, cli):
     lines = cli("export", run.path, "--format", "trajectories").stdout.splitlines()
     return {(t["episode"]["arm"], t["episode"]["problem"]): t for t in map(json.loads, lines)}
+
+
+@pytest.fixture(scope="session")
+def hidden(tmp_path_factory):
+    # In a thread of its own, since a browser's event loop may be running in this one.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(hidden_texts, tmp_path_factory.mktemp("texts") / "run").result()

@@ -12,6 +12,7 @@ from backtrail.support.errors import InputError, unknown
 if TYPE_CHECKING:
     from backtrail.journal.reader import Journal
     from backtrail.records import Episode
+    from backtrail.reports.traces.search import Match
     from backtrail.reports.traces.text import Line
 
 FORMATS = ["text", "jsonl", "mermaid", "dot"]
@@ -33,6 +34,12 @@ def command(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only problems with this tag.")
     ] = None,
     repeat: Annotated[int | None, typer.Option(metavar="N", help="Only this repeat.")] = None,
+    grep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="Only with this text in a question, prompt, reply or observation."
+        ),
+    ] = None,
     calls: Annotated[
         bool, typer.Option("--calls", help="Add the task, and every prompt and reply.")
     ] = False,
@@ -44,7 +51,7 @@ def command(
     """Show what the search did on a problem, or list a run's episodes."""
     from backtrail.journal.reader import Journal
     from backtrail.journal.runs import find_run
-    from backtrail.reports.traces import text, trajectories, trees
+    from backtrail.reports.traces import search, text, trajectories, trees
 
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
@@ -54,6 +61,10 @@ def command(
         episodes = trajectories.select(
             journal, problem, arm=arm, repeat=repeat, outcome=outcome, cause=cause, tags=_tags(tag)
         )
+        matches = []
+        if grep is not None:
+            matches = search.grep(journal.folder, grep, episodes)
+            episodes = [match.episode for match in matches]
         if not episodes:
             typer.echo("No episode matches.", err=True)
         elif format == "jsonl":
@@ -63,11 +74,12 @@ def command(
             trace = trajectories.trace_of(journal, _only(episodes))
             typer.echo(trees.WRITERS[format](trees.tree_diagram(trace)))
         else:
-            lines = (
-                text.listing(episodes, journal.arms())
-                if problem is None
-                else _stories(journal, episodes, calls, node)
-            )
+            if problem is not None:
+                lines = _stories(journal, episodes, calls, node)
+            elif grep is None:
+                lines = text.listing(episodes, journal.arms())
+            else:
+                lines = _matches(journal, matches, grep)
             colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             typer.echo("\n".join(text.painted(lines, colour=colour)))
 
@@ -88,6 +100,19 @@ def _only(episodes: "list[Episode]") -> "Episode":
         narrow = f"--arm ({', '.join(arms)})" if len(arms) > 1 else "--repeat"
         raise InputError(f"{len(episodes)} episodes match. Choose one with {narrow}.")
     return episodes[0]
+
+
+def _matches(journal: "Journal", matches: "list[Match]", wanted: str) -> "Iterator[Line]":
+    """The list of episodes, each with the place where it has the text."""
+    from backtrail.reports.traces import search, text
+
+    header, *rows = text.listing([match.episode for match in matches], journal.arms())
+    yield header
+    for row, (_, where, call, excerpt) in zip(rows, matches, strict=True):
+        before, found, after = search.around(excerpt, wanted)
+        place = where if call is None else f"call {call}, {where}"
+        yield row
+        yield [(f"  {place}: ", "dim"), (before, ""), (found, "bold yellow"), (after, "")]
 
 
 def _stories(

@@ -68,10 +68,13 @@ def pictures(data: Findings) -> Iterator[Picture]:
         wanted.append((replace(data, breakdowns=[each]), "breakdown", caption))
     for shown, figure, caption in wanted:
         try:
-            svg = _file(partial(draw, shown, figure), "svg").decode()
-            yield Picture(svg, f"{caption}, with 95% intervals.")
+            yield picture(partial(draw, shown, figure), caption)
         except NothingToDraw:
             continue
+
+
+def picture(drawing: Callable[[Figure], None], caption: str) -> Picture:
+    return Picture(_file(drawing, "svg").decode(), f"{caption}, with 95% intervals.")
 
 
 def drawn(data: Findings, kind: str) -> Figure:

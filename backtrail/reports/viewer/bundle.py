@@ -1,18 +1,20 @@
 """The page and a run's data as one HTML file, which opens without a server."""
 
 import base64
-import gzip
 import hashlib
+import itertools
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
-from backtrail.journal.reader import Journal
+from backtrail.journal.scan import JournalScan
 from backtrail.records import Episode
-from backtrail.reports.traces.trajectories import call_record, stored_call, strict_json
+from backtrail.reports.traces.trajectories import strict_json
 from backtrail.reports.viewer import content
+from backtrail.reports.viewer.comparison import Comparison
+from backtrail.reports.viewer.shelves import Shelf, write_block
 from backtrail.support.errors import InputError, unknown
 
 _LINKED = re.compile(r'\s*<(?:link rel="stylesheet"|script type="module")[^\n]*')
@@ -23,16 +25,18 @@ def write_bundle(folder: Path, out: Path, problems: Collection[str] = ()) -> Non
     if out.suffix.lower() not in {".html", ".htm"}:
         raise InputError(f"{out} must end in .html.")
     draft = out.with_name(f"{out.name}.draft")
-    with Journal(folder) as journal:
-        episodes: dict[str, list[Episode]] = {}
-        for episode in journal.episodes():
-            episodes.setdefault(episode.problem, []).append(episode)
+    with JournalScan(folder) as journal:
+        episodes = list(journal.episodes())
+        known = dict.fromkeys(episode.problem for episode in episodes)
         for problem in problems:
-            if problem not in episodes:
-                raise unknown("problem", problem, episodes)
+            if problem not in known:
+                raise unknown("problem", problem, known)
+        before, _, after = _shell().rpartition("</body>")
         try:
             with draft.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(_parts(journal, {p: episodes[p] for p in problems or episodes}))
+                file.write(before)
+                _write_run(file, journal, episodes, set(problems))
+                file.write(f"</body>{after}")
             draft.replace(out)
         except OSError as error:
             raise InputError(f"{out} cannot be written: {error.strerror}.") from None
@@ -40,37 +44,62 @@ def write_bundle(folder: Path, out: Path, problems: Collection[str] = ()) -> Non
             draft.unlink(missing_ok=True)
 
 
-def _parts(journal: Journal, episodes: dict[str, list[Episode]]) -> Iterator[str]:
-    before, _, after = _shell().rpartition("</body>")
-    yield before
+def _write_run(
+    file: TextIO, journal: JournalScan, episodes: list[Episode], problems: set[str]
+) -> None:
+    comparison = Comparison(journal.folder)
+    for number, metric in enumerate(comparison.metrics):
+        write_block(file, f"comparison-{number}", strict_json(comparison.report(metric)))
+        write_block(file, f"figures-{number}", strict_json(comparison.figures(metric)))
+    write_block(file, "index", strict_json(content.index(journal, problems)))
+    traces = _Traces(file, journal)
+    kept = [traces.add(e) for e in episodes if not problems or e.problem in problems]
+    write_block(file, "episodes", strict_json(kept))
     run = {
-        "overview": content.overview(journal),
-        "comparison": content.comparison(journal),
-        "index": content.index(journal),
-        "problems": list(episodes),
+        "overview": content.overview(journal) | {"partial": len(kept) < len(episodes)},
+        "metrics": comparison.metrics,
+        "shelves": {name: shelf.flush() for name, shelf in traces.shelves.items()},
     }
-    yield _block("run", run)
-    # A block for each problem, so that the page unpacks only what is looked at.
-    for number, played in enumerate(episodes.values()):
-        yield _block(f"problem-{number}", _problem(journal, played))
-    yield f"</body>{after}"
+    write_block(file, "run", strict_json(run))
 
 
-def _problem(journal: Journal, episodes: Sequence[Episode]) -> dict[str, Any]:
-    trees = [content.tree(journal, episode) for episode in episodes]
-    keys = dict.fromkeys(use["key"] for tree in trees for use in tree["calls"])
-    calls = {key: call_record(stored_call(journal, key)) for key in keys}
-    texts: dict[str, int] = {}
-    for call in calls.values():
-        for turn in call["request"]["messages"]:
-            turn["content"] = texts.setdefault(turn["content"], len(texts))
-    return {"trees": trees, "calls": calls, "texts": list(texts)}
+class _Traces:
+    """Writes trees, calls and the pieces of prompts, each once, and refers to them by number."""
 
+    def __init__(self, file: TextIO, journal: JournalScan) -> None:
+        self.shelves = {name: Shelf(file, name) for name in ("trees", "calls", "pieces")}
+        self._journal = journal
+        self._calls: dict[str, int] = {}
+        self._pieces: dict[str | None, int] = {}
 
-def _block(name: str, value: object) -> str:
-    """In base64, which no text of a model can break out of."""
-    packed = _base64(gzip.compress(strict_json(value), 6, mtime=0))
-    return f'<script type="application/gzip" id="{name}">{packed}</script>\n'
+    def add(self, episode: Episode) -> dict[str, object]:
+        """Returns where the episode's parts are."""
+        tree = content.tree(self._journal, episode)
+        return {
+            "arm": episode.arm,
+            "problem": episode.problem,
+            "repeat": episode.repeat,
+            "tree": self.shelves["trees"].add(tree),
+            "task": self._text(tree["task"]),
+            "calls": [self._call(use["key"]) for use in tree["calls"]],
+            "observations": [node.observation for node in tree["nodes"] if node.observation],
+        }
+
+    def _call(self, key: str) -> int:
+        if key not in self._calls:
+            call = content.call(self._journal, key)
+            for turn in call["request"]["messages"]:
+                turn["content"] = self._text(turn["content"])
+            self._calls[key] = self.shelves["calls"].add(call)
+        return self._calls[key]
+
+    def _text(self, name: str) -> int:
+        """The number of its last piece. Each piece has the number of the one before it."""
+        missing = itertools.takewhile(lambda n: n not in self._pieces, self._journal.chain(name))
+        for new in reversed(list(missing)):
+            before, piece = self._journal.piece(new)
+            self._pieces[new] = self.shelves["pieces"].add([self._pieces.get(before), piece])
+        return self._pieces[name]
 
 
 def _shell() -> str:

@@ -1,19 +1,24 @@
 """What the page reads of a run, whether it is served or bundled into a file."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
+from backtrail.journal.scan import JournalScan, key_of
 from backtrail.records import Episode
-from backtrail.reports.traces.trajectories import outline, trace_of
+from backtrail.reports.formats.prose import dollars
+from backtrail.reports.results.prefix import complete_prefix
+from backtrail.reports.traces.trajectories import call_record, outline, stored_call, trace_of
+from backtrail.reports.viewer.questions import questions
 
 PAGE = Path(__file__).parent / "page"
 _ARM_FIELDS = ("name", "agents", "models", "control", "oracle", "simulated", "graph", "planned")
 
 
 def overview(journal: Journal) -> dict[str, Any]:
-    """The run's arms and outcomes. The page polls this, as it changes with every episode."""
+    """The run's arms and outcomes."""
     manifest = journal.manifest
     return {
         "name": journal.folder.resolve().name,
@@ -24,38 +29,36 @@ def overview(journal: Journal) -> dict[str, Any]:
     }
 
 
-def comparison(journal: Journal) -> dict[str, Any]:
-    from backtrail.reports.results.findings import findings
-    from backtrail.reports.results.merge import merge
-
-    found = findings(merge([journal.folder]))
-    fields = ("name", "episodes", "calls", "input_tokens", "output_tokens", "usd", "metrics")
-    return {
-        "arms": [{f: getattr(arm, f) for f in (*fields, "withheld")} for arm in found.arms],
-        "metrics": found.metrics,
-        "comparisons": found.comparisons,
-        "warnings": found.warnings,
-    }
-
-
-def index(journal: Journal) -> list[dict[str, Any]]:
-    """A short entry for each episode, which is enough to list and search them."""
+def index(journal: JournalScan, problems: Collection[str] = ()) -> list[dict[str, Any]]:
+    """A short entry for each episode. With `problems`, only those have their questions."""
+    asked = {k: text for k, text in questions(journal).items() if not problems or k[1] in problems}
+    prefix = complete_prefix(journal, journal.arms())
     return [
         {
             "arm": episode.arm,
             "problem": episode.problem,
             "repeat": episode.repeat,
+            "question": asked.get(key_of(episode), ""),
             "outcome": episode.outcome,
             "cause": cause_of(episode),
             "answer": "; ".join((episode.answer or {}).values()),
-            "note": episode.error or episode.mistake,
+            "mistake": episode.mistake,
+            "error": episode.error,
             "calls": (usage := episode.usage).calls,
             "tokens": usage.tokens,
             "tags": episode.tags,
+            "counts": episode.arm not in prefix or episode.problem in prefix[episode.arm],
         }
         for episode in journal.episodes()
     ]
 
 
 def tree(journal: Journal, episode: Episode) -> dict[str, Any]:
-    return outline(episode, trace_of(journal, episode))
+    whole = outline(episode, trace_of(journal, episode))
+    whole["episode"] |= {"cause": cause_of(episode), "price": dollars(episode.usage.usd)}
+    return whole
+
+
+def call(journal: Journal, key: str) -> dict[str, Any]:
+    stored = stored_call(journal, key)
+    return call_record(stored) | {"price": dollars(stored.usd)}

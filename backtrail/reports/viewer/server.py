@@ -2,8 +2,6 @@
 
 import re
 import sys
-import threading
-from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,9 +9,8 @@ from socketserver import TCPServer
 from typing import Any
 from urllib.parse import parse_qsl
 
-from backtrail.journal.reader import Journal
-from backtrail.reports.traces.trajectories import call_record, stored_call, strict_json
 from backtrail.reports.viewer import content
+from backtrail.reports.viewer.routes import Routes
 from backtrail.support.errors import InputError
 
 USUAL_PORT = 8642
@@ -31,33 +28,13 @@ _HEADERS = {
 }
 
 
-class _CachedResponse:
-    """A response that needs the whole run. It is computed again only after an episode ends."""
-
-    def __init__(self, compute: Callable[[Journal], object]) -> None:
-        self._compute, self._lock = compute, threading.Lock()
-        self._state: object = None
-        self._body = b""
-
-    def of(self, journal: Journal) -> bytes:
-        with self._lock:
-            if (state := content.overview(journal)) != self._state:
-                self._body, self._state = strict_json(self._compute(journal)), state
-            return self._body
-
-
 class Viewer(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, folder: Path, port: int | None = None) -> None:
-        Journal(folder).close()
-        self.folder = folder
+        self.routes = Routes(folder)
         self.files = {f"/{f.name}": f for f in content.PAGE.iterdir() if f.suffix in _TYPES}
         self.files["/"] = self.files["/index.html"]
-        self._cached = {
-            "/api/comparison": _CachedResponse(content.comparison),
-            "/api/index": _CachedResponse(content.index),
-        }
         for candidate in (USUAL_PORT, 0) if port is None else (port,):
             try:
                 super().__init__(("127.0.0.1", candidate), _Handler)
@@ -75,23 +52,6 @@ class Viewer(ThreadingHTTPServer):
         if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
 
-    def answer(self, path: str, query: dict[str, str]) -> bytes:
-        # Opened anew each time: an open reader would keep a run from closing its journal.
-        with Journal(self.folder) as journal:
-            if path in self._cached:
-                return self._cached[path].of(journal)
-            if path == "/api/overview":
-                return strict_json(content.overview(journal))
-            if path == "/api/call":
-                return strict_json(call_record(stored_call(journal, query.get("key", ""))))
-            if path == "/api/tree":
-                arm, problem = query.get("arm", ""), query.get("problem", "")
-                for episode in journal.episodes(arm, problem):
-                    if str(episode.repeat) == query.get("repeat"):
-                        return strict_json(content.tree(journal, episode))
-                raise InputError(f"This run has no such episode of {arm} on {problem}.")
-        raise InputError("There is nothing at this address.")
-
 
 class _Handler(BaseHTTPRequestHandler):
     """It has no method but GET, and the base class refuses the others."""
@@ -105,10 +65,20 @@ class _Handler(BaseHTTPRequestHandler):
         elif file := self.server.files.get(path):
             self._send(file.read_bytes(), _TYPES[file.suffix])
         else:
-            try:
-                self._send(self.server.answer(path, dict(parse_qsl(query))), "application/json")
-            except InputError as error:
-                self._send(str(error).encode(errors="replace"), status=HTTPStatus.NOT_FOUND)
+            self._answer(path, dict(parse_qsl(query)))
+
+    def _answer(self, path: str, query: dict[str, str]) -> None:
+        try:
+            body = self.server.routes.answer(path, query)
+        except InputError as error:
+            self._send(str(error).encode(errors="replace"), status=HTTPStatus.NOT_FOUND)
+        except Exception as error:
+            # With no reply at all, the page would take it for a dropped request and ask again.
+            said = f"{type(error).__name__}: {error}".encode(errors="replace")
+            self._send(said, status=HTTPStatus.INTERNAL_SERVER_ERROR)
+            raise
+        else:
+            self._send(body, "application/json")
 
     def _send(self, body: bytes, kind: str = "text/plain", status: int = HTTPStatus.OK) -> None:
         self.send_response(status)

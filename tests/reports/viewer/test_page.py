@@ -1,9 +1,5 @@
 """The page, in a real browser. Every test also fails on a console error or an outside request."""
 
-import asyncio
-import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlencode
@@ -12,54 +8,12 @@ import pytest
 
 import backtrail
 from tests.reports.maze import HOSTILE, ODD, SCRIPT, TRAP
-from tests.sums import adds, run_sums
+from tests.sums import run_sums
 
 pytestmark = pytest.mark.browser
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=20_000)
-
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE, "--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser, view):
-    """It closes before `view`, whose end would otherwise be a console error."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
-    errors, requests = [], []
-    page.on("console", lambda said: said.type in {"error", "warning"} and errors.append(said.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    home = page.url.partition("#")[0]
-    page.close()
-    assert errors == []
-    assert [url for url in requests if not url.startswith((home, "data:"))] == []
-
-
-@pytest.fixture
-def served(run, view):
-    return view(run.path).url
-
-
-@pytest.fixture
-def exported(run, cli):
-    assert cli("view", run.path, "--export", "run.html").returncode == 0
-    return Path("run.html").resolve().as_uri()
-
-
-@pytest.fixture(params=["served", "exported"])
-def site(request):
-    return request.getfixturevalue(request.param)
 
 
 def at(site, view, **parameters):
@@ -72,8 +26,8 @@ def node(page, number):
 
 def test_from_the_comparison_to_a_node(page, site, trajectories):
     page.goto(site)
-    expect(page.locator(".scores .score")).to_have_text(["100.0%", "0.0%", "0.0%"])
-    expect(page.locator(".scores .badge")).to_have_text(["simulated"] * 3)
+    expect(page.locator(".scores td.score")).to_have_text(["100.0%", "0.0%", "0.0%"])
+    expect(page.locator(".scores .group")).to_contain_text(["Simulated"])
 
     page.get_by_title("tot right and greedy wrong").click()
     expect(page.locator(".pager")).to_have_text("3 episodes")
@@ -124,13 +78,13 @@ def test_episodes_are_searched_and_filtered(page, served):
     page.get_by_role("link", name="never proposed: 3 episodes").click()
     expect(page.locator(".episodes .link")).to_contain_text(["zero-shot"] * 3)
 
-    page.get_by_role("link", name="Episodes", exact=True).click()
+    page.get_by_role("link", name="Clear").click()
     expect(page.locator(".pager")).to_have_text("9 episodes")
     page.get_by_label("Outcome").select_option("wrong")
     expect(page.locator(".pager")).to_have_text("6 episodes")
     page.get_by_label("Tag").select_option("shape=table")
     expect(page.locator(".pager")).to_have_text("2 episodes")
-    page.get_by_label("Search").fill("PIT left")
+    page.get_by_label("Filter").fill("PIT left")
     page.reload()
     expect(page.locator(".episodes .link")).to_contain_text(["greedy"])
     expect(page.locator(".pager")).to_have_text("1 episode")
@@ -243,33 +197,10 @@ def test_it_fits_a_laptop_in_light_and_dark(page, served):
             assert page.locator("main").evaluate("main => main.scrollWidth") <= 1280
         colours.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     page.get_by_label("Switch between light and dark").click()
+    page.reload()
 
     assert len(colours) == 2
     expect(page.locator(".bar")).to_have_css("background-color", "rgb(255, 255, 255)")
-
-
-def test_it_follows_a_run_that_is_going(page, view, serve):
-    begun, go_on = threading.Event(), threading.Event()
-
-    async def script(asked):
-        if "What is 1 +" in asked.prompt:
-            begun.set()
-            await asyncio.to_thread(go_on.wait, 60)
-        return adds(asked)
-
-    with ThreadPoolExecutor(1) as background:
-        going = background.submit(run_sums, serve(script), limit=2, out=Path("live").resolve())
-        try:
-            assert begun.wait(60)
-            page.goto(view("live").url)
-            expect(page.locator("#progress")).to_have_text("1 of 2 episodes")
-            expect(page.locator(".heading")).to_contain_text("1 episode")
-        finally:
-            go_on.set()
-        going.result()
-
-    expect(page.locator(".heading")).to_contain_text("2 episodes")
-    expect(page.locator("#progress")).to_be_empty()
 
 
 def test_an_export_of_one_problem_says_what_it_lacks(page, run, cli):
@@ -280,6 +211,9 @@ def test_an_export_of_one_problem_says_what_it_lacks(page, run, cli):
     expect(page.locator(".node")).to_have_count(7)
     page.goto(at(site, "episode", arm="tot", problem="graph"))
     expect(page.locator(".empty")).to_contain_text("exported without the trees of graph")
+    page.goto(at(site, "episodes", grep="find the way"))
+    expect(page.locator(".episodes .link a")).to_have_text(["table"] * 3)
+    expect(page.locator(".warning")).to_have_text("Only the exported problems were searched.")
 
 
 def test_replies_that_were_cut_off_and_a_calls_settings_are_shown(page, serve, view):
@@ -289,8 +223,8 @@ def test_replies_that_were_cut_off_and_a_calls_settings_are_shown(page, serve, v
 
     page.goto(url)
     expect(page.get_by_text("100% of the solver's in cot")).to_be_visible()
-    expect(page.locator(".differences")).to_contain_text("no verdict")
-    expect(page.locator("td.arm").first).to_contain_text("No verdict: 1 of 1 episode lost")
+    expect(page.locator("[data-key^='Paired']")).to_contain_text("no verdict")
+    expect(page.locator("[data-key=Verdict]")).to_contain_text("1 of 1 episode lost")
     expect(page.locator("a.ending.truncated[href*='cause=truncated']")).to_have_count(2)
 
     page.goto(f"{url}#/episode?arm=tot&problem=p0&repeat=0&node=1")

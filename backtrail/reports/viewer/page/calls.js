@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { source } from "./source.js";
-import { count, counted, dollars, duration, share } from "./words.js";
+import { count, counted, duration, share } from "./words.js";
 
 const AT_ONCE = 12;
 const FINISHES = { length: "cut off at its cap", too_long: "the prompt did not fit" };
@@ -64,7 +64,7 @@ function options(names, probabilities) {
   return h("ul.claims", names.map(line));
 }
 
-const particulars = ({ request, reply, model, seed, usd, reused }) => [
+const particulars = ({ request, reply, model, seed, usd, price, reused }) => [
   model,
   !model.endsWith(reply.served_by) && `served by ${reply.served_by}`,
   `temperature ${request.temperature ?? "left to the model"}`,
@@ -80,6 +80,6 @@ const particulars = ({ request, reply, model, seed, usd, reused }) => [
   reply.cached_tokens && `${counted(reply.cached_tokens, "token")} cached`,
   reply.estimated && "tokens estimated",
   reply.adapted.length && `adapted to the model: ${reply.adapted.join(", ")}`,
-  usd && dollars(usd),
+  usd && price,
   reused && "reused from an earlier run",
 ];

@@ -1,145 +1,109 @@
-// The list of episodes, with its search and filters.
+// The list of episodes. Its address holds the search, the filters, the page and the row last opened.
 
-import { fill, h, menu } from "./dom.js";
-import { address, episodeAddress, remember } from "./route.js";
-import { trial, trials } from "./run.js";
-import {
-  CAUSES,
-  count,
-  counted,
-  isRight,
-  isWrong,
-  outcomeBadge,
-  spaced,
-  standing,
-} from "./words.js";
+import { fill, h } from "./dom.js";
+import { FILTERS, matching, menus } from "./filters.js";
+import { episodeRows } from "./rows.js";
+import { remember } from "./route.js";
+import { keyOf } from "./run.js";
+import { fitTables } from "./tables.js";
+import { unpressed, update } from "./update.js";
+import { count, counted } from "./words.js";
 
 const PAGE = 100;
-const MOST_TAGS = 500;
-const tagsOf = (episode) => Object.entries(episode.tags).map(([name, value]) => `${name}=${value}`);
-const folded = (text) => text.normalize().toLowerCase();
+const TYPING_MS = 250;
+const LONGEST_SEARCH = 1000;
 
 export async function episodes(run, filters) {
-  let index = await run.index();
-  const [menus, results] = [h("div.menus"), h("section.card")];
-  const draw = () => fill(results, table(run, matching(index, filters), filters, change));
-  const change = (changes) => {
-    remember(Object.assign(filters, { page: null }, changes));
-    draw();
-  };
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search problems, answers, tags",
-    "aria-label": "Search",
-    value: filters.q,
-    oninput: (event) => change({ q: event.target.value }),
-  });
-  const refresh = async (now) => {
-    [run, index] = [now, await now.index()];
-    if (!menus.contains(document.activeElement)) fill(menus, choices(run, index, filters, change));
-    draw();
-  };
-  await refresh(run);
-  const element = h("div.page", h("div.filters", search, menus), results);
-  return { element, refresh, title: "Episodes", keys: { "/": () => search.focus() } };
-}
+  const [choices, results] = [h("div.menus"), h("section.card")];
+  let latest = 0;
+  let typing;
 
-function choices(run, index, filters, change) {
-  const choose = (name, label, any, options) =>
-    menu(label, [["", any], ...options], filters[name], (value) => change({ [name]: value }));
-  const found = (values) => [...new Set(values)].filter(Boolean).sort();
-  const worded = (values) => found(values).map((name) => [name, spaced(name)]);
-  const arms = run.arms.map((arm) => arm.name);
-  return [
-    choose("arm", "Arm", "Any arm", arms),
-    choose("outcome", "Outcome", "Any outcome", worded(index.map((episode) => episode.outcome))),
-    choose("cause", "Cause", "Any cause", worded(index.map((episode) => episode.cause))),
-    choose("tag", "Tag", "Any tag", found(index.flatMap(tagsOf)).slice(0, MOST_TAGS)),
-    arms.length > 1 &&
-      h(
-        "span.versus",
-        choose("right", "Right arm", "Arm…", arms),
-        "right and",
-        choose("wrong", "Wrong arm", "Arm…", arms),
-        "wrong",
-      ),
+  async function draw() {
+    const turn = ++latest;
+    results.ariaBusy = "true";
+    const [index, hits] = await Promise.all([run.index(), search(run, filters.grep)]);
+    await unpressed();
+    if (turn !== latest) return;
+    if (!choices.contains(document.activeElement))
+      fill(choices, menus(run, index, filters, change));
+    clear.hidden = !FILTERS.some((name) => filters[name]);
+    update(results, listing(run, index, hits, filters, change));
+    results.ariaBusy = "false";
+    fitTables();
+  }
+
+  function change(changes, wait = 0) {
+    remember(Object.assign(filters, { page: null, at: null }, changes));
+    clearTimeout(typing);
+    results.ariaBusy = "true";
+    typing = setTimeout(draw, wait);
+  }
+
+  const box = (name, label, placeholder, wait) =>
+    h("input", {
+      type: "search",
+      name,
+      placeholder,
+      "aria-label": label,
+      value: filters[name],
+      oninput: (event) => change({ [name]: event.target.value }, wait),
+    });
+  const boxes = [
+    box("grep", "Search", "Search questions, prompts, replies, observations", TYPING_MS),
+    box("q", "Filter", "Filter by id, answer or tag", 0),
   ];
-}
-
-/** With `right` and `wrong` and no arm, the wrong arm's episodes are listed: they have a cause. */
-function matching(index, { q, outcome, cause, tag, right, wrong, arm }) {
-  const listed = arm || wrong || right;
-  const won = right && trials(index, right, isRight);
-  const lost = wrong && trials(index, wrong, isWrong);
-  const words = folded(q ?? "")
-    .split(/\s+/)
-    .filter(Boolean);
-  const mentions = (episode) => {
-    const fields = [episode.problem, episode.arm, episode.outcome, episode.answer, episode.note];
-    const text = folded([...fields, episode.cause, ...tagsOf(episode)].join(" "));
-    return words.every((word) => text.includes(word));
+  const clear = h("a", { href: "#/episodes" }, "Clear");
+  await draw();
+  return {
+    element: h("div.page", h("div.filters", boxes), h("div.filters", choices, clear), results),
+    title: "Episodes",
+    keys: { "/": () => boxes[0].focus() },
+    refresh(now) {
+      run = now;
+      return draw();
+    },
+    close: () => clearTimeout(typing),
   };
-  return index.filter(
-    (episode) =>
-      (!listed || episode.arm === listed) &&
-      (!outcome || episode.outcome === outcome) &&
-      (!cause || episode.cause === cause) &&
-      (!tag || tagsOf(episode).includes(tag)) &&
-      (!won || won.has(trial(episode))) &&
-      (!lost || lost.has(trial(episode))) &&
-      (!words.length || mentions(episode)),
-  );
 }
 
-function table(run, found, { right, wrong, page }, change) {
+/** A search that fails gives its error, so that the reader can change it. */
+async function search(run, text) {
+  if (!text) return null;
+  if ([...text].length > LONGEST_SEARCH)
+    return new Error(`A search takes at most ${count(LONGEST_SEARCH)} characters.`);
+  return run.search(text).catch((error) => error);
+}
+
+function listing(run, index, hits, filters, change) {
+  if (hits instanceof Error) return h("p.empty", hits.message);
+  const found = matching(index, hits, filters);
+  const partly = hits && run.partial && h("p.warning", "Only the exported problems were searched.");
   if (!found.length)
-    return h("p.empty", run.ended ? "No episode matches." : "No episode has ended yet.");
+    return [partly, h("p.empty", run.ended ? "No episode matches." : "No episode has ended yet.")];
+  const late = found.filter((episode) => !episode.counts).length;
   const pages = Math.ceil(found.length / PAGE);
-  const at = Math.max(1, Math.min(pages, parseInt(page) || 1));
-  const line = (episode) => {
-    const { problem, repeat, cause } = episode;
-    const paired = address("pair", { problem, repeat: repeat || null, a: right, b: wrong });
-    const href = right && wrong ? paired : episodeAddress(episode);
-    const said = [episode.answer, episode.note].filter(Boolean).join(" · ");
-    return h(
-      "tr.link",
-      { onclick: (event) => event.target.closest("a") || (location.hash = href) },
-      h("td.cut", h("a", { href }, problem), repeat > 0 && h("span.muted", ` repeat ${repeat}`)),
-      h("td.cut", { title: episode.arm }, standing(run.arm(episode.arm)), episode.arm),
-      h("td", outcomeBadge(episode)),
-      h(
-        "td.cut",
-        cause && h("span", { title: CAUSES[cause] }, h(`i.swatch.ending.${cause}`), spaced(cause)),
-      ),
-      h("td.cut.wide.muted", { title: said }, said),
-      h("td.cut.muted", { title: tagsOf(episode).join(" ") }, tagsOf(episode).join(" ")),
-      h("td.number", count(episode.calls)),
-      h("td.number", count(episode.tokens)),
-    );
-  };
+  // In a run that is going, the row may have moved to another page.
+  const opened = filters.at ? found.findIndex((episode) => keyOf(episode) === filters.at) : -1;
+  const asked = opened < 0 ? parseInt(filters.page) || 1 : Math.floor(opened / PAGE) + 1;
+  const page = Math.max(1, Math.min(pages, asked));
   const turn = (label, to) =>
-    h("button", { disabled: to < 1 || to > pages, onclick: () => change({ page: to }) }, label);
+    h(
+      "button",
+      { value: to, disabled: to < 1 || to > pages, onclick: () => change({ page: to }) },
+      label,
+    );
   return [
+    partly,
     h(
       "header.pager",
-      h("strong.grow", counted(found.length, "episode")),
+      h("strong", counted(found.length, "episode")),
+      h("span.muted.grow", late > 0 && `${count(late)} not counted in the comparison yet`),
       pages > 1 && [
-        h("span.muted", `Page ${at} of ${pages}`),
-        turn("Previous", at - 1),
-        turn("Next", at + 1),
+        h("span.muted", `Page ${page} of ${pages}`),
+        turn("Previous", page - 1),
+        turn("Next", page + 1),
       ],
     ),
-    h(
-      "table.episodes",
-      h(
-        "thead",
-        h(
-          "tr",
-          ["Problem", "Arm", "Outcome", "Cause", "Answer", "Tags"].map((title) => h("th", title)),
-          ["Calls", "Tokens"].map((title) => h("th.number", title)),
-        ),
-      ),
-      h("tbody", found.slice((at - 1) * PAGE, at * PAGE).map(line)),
-    ),
+    episodeRows(run, found.slice((page - 1) * PAGE, page * PAGE), hits, filters),
   ];
 }

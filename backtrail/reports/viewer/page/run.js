@@ -1,10 +1,9 @@
-// The run as it was at one moment. A new one is made when more episodes have ended.
+// The run as it was at one moment. A new one is made when its journal has changed.
 
 import { source } from "./source.js";
 
 export class Run {
-  #index;
-  #comparison;
+  #kept = new Map();
 
   constructor(overview) {
     Object.assign(this, overview);
@@ -18,20 +17,38 @@ export class Run {
   }
 
   index() {
-    return (this.#index ??= source.index().then(byProblem));
+    return this.#once("index", "", () => source.index().then(byProblem));
   }
 
-  comparison() {
-    return (this.#comparison ??= source.comparison());
+  comparison(metric) {
+    return this.#once("comparison", metric, source.comparison);
+  }
+
+  figures(metric) {
+    return this.#once("figures", metric, source.figures);
+  }
+
+  /** Where each episode that has the text has it, by `keyOf`. */
+  search(text) {
+    const byEpisode = (hits) => new Map(hits.map((hit) => [keyOf(hit), hit]));
+    return this.#once("search", text, () => source.search(text).then(byEpisode));
+  }
+
+  /** The latest answer of each kind is kept, unless it is an error. */
+  #once(kind, argument, ask) {
+    if (this.#kept.get(kind)?.argument !== argument) {
+      const answer = ask(argument);
+      this.#kept.set(kind, { argument, answer });
+      answer.catch(() => this.#kept.delete(kind));
+    }
+    return this.#kept.get(kind).answer;
   }
 }
 
 /** So that the arms' episodes of one problem stand together. */
 const byProblem = (index) => [...Map.groupBy(index, trial).values()].flat();
 
+export const keyOf = ({ arm, problem, repeat }) => JSON.stringify([arm, problem, repeat]);
+
 /** Episodes of different arms are a pair when this is the same. */
 export const trial = (episode) => `${episode.repeat} ${episode.problem}`;
-
-/** The trials in which an arm's episode passes `test`. */
-export const trials = (index, arm, test) =>
-  new Set(index.filter((episode) => episode.arm === arm && test(episode)).map(trial));

@@ -1,10 +1,10 @@
 // How an episode ended, and what it cost, in one line.
 
 import { h } from "./dom.js";
-import { CAUSES, counted, dollars, outcomeBadge, spaced, standing } from "./words.js";
+import { CAUSES, counted, outcomeBadge, spaced, standing } from "./words.js";
 
 export function summary({ episode, nodes, events }, arm) {
-  const { cause, stop, calls, usd } = episode;
+  const { cause, stop, calls, usd, price } = episode;
   const backtracks = events.filter((event) => event.kind === "backtrack").length;
   const facts = [
     !["finished", "error"].includes(stop) && `stop: ${spaced(stop)}`,
@@ -12,14 +12,13 @@ export function summary({ episode, nodes, events }, arm) {
     backtracks && counted(backtracks, "backtrack"),
     counted(calls, "call"),
     calls && counted(episode.input_tokens + episode.output_tokens, "token"),
-    usd && dollars(usd),
+    usd && price,
   ];
-  const line = facts.filter(Boolean).join(" · ");
   return h(
     "div.summary",
     standing(arm),
     outcomeBadge(episode),
     cause && cause !== episode.outcome && h("span", { title: CAUSES[cause] }, spaced(cause)),
-    h("span.muted.cut", { title: line }, line),
+    h("span.muted", facts.filter(Boolean).join(" · ")),
   );
 }

@@ -9,7 +9,6 @@ export const counted = (number, noun, plural = `${noun}s`) =>
   `${count(number)} ${number === 1 ? noun : plural}`;
 export const spaced = (name) => name.replaceAll("_", " ");
 export const share = (value) => (value == null ? "?" : value.toFixed(2));
-export const dollars = (usd) => (usd == null ? "unknown" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`);
 export const duration = (seconds) =>
   seconds < 1 ? `${count(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
 export const shortened = (text, most) =>
