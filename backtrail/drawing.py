@@ -17,6 +17,8 @@ class Vertex:
     mark: Mark = ""
     group: int | None = None
     """Vertices of one group share a colour."""
+    note: str = ""
+    """A word that sets it apart from the others, such as start or goal."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Edge:
     mark: Mark = ""
     claim: str = ""
     """The text of the claim that it stands for, so that the judge's verdict can be shown on it."""
+    directed: bool = False
+    """It has an arrow, even where the graph's other edges have none."""
 
 
 @dataclass(frozen=True)

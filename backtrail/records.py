@@ -256,6 +256,41 @@ class Use(NamedTuple):
 
 
 @dataclass(slots=True)
+class Purpose:
+    """What a judge's call was for."""
+
+    claim: str = ""
+    judge: int = 0
+    """Which of several judges it asked, from 1."""
+    round: int = 0
+    """Of a debate, from 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replaced:
+    """What the judge had said of a node, until the event of this `step` replaced it."""
+
+    step: int
+    verdict: str
+    score: float | None
+    feedback: str
+    claims: dict[str, float | None]
+
+
+@dataclass(slots=True)
+class History:
+    """What the finished tree does not show. Step n is the moment after n events."""
+
+    steps: dict[int, int] = field(default_factory=dict)
+    """For each position in `uses`, the first step at which a node had that call."""
+    purposes: dict[int, Purpose] = field(default_factory=dict)
+    """Also by position."""
+    replaced: list[Replaced] = field(default_factory=list)
+    failed_request: Request | None = None
+    """The request that got no reply, and so failed the episode. It is not among the calls."""
+
+
+@dataclass(slots=True)
 class Trace:
     """What the search did in one episode: its tree of `nodes`, and its `events` in order."""
 
@@ -271,6 +306,8 @@ class Trace:
     """Of the exception that failed the episode."""
     gold: dict[str, str] | None = None
     """One right answer, if the key gives any. It is added after the search."""
+    history: History | None = None
+    """None in a trace of the first release."""
 
 
 @dataclass(frozen=True, slots=True)

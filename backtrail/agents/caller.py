@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -13,7 +13,8 @@ from backtrail.models.base import Model
 from backtrail.models.budget import Budget
 from backtrail.models.door import Door
 from backtrail.models.spec import Sampling
-from backtrail.records import Call, Message, Reply, Request, Stop, Usage, Use, Work, total
+from backtrail.records import Call, History, Message, Reply, Request, Stop, Usage, Use, Work, total
+from backtrail.support.safe import well_formed
 from backtrail.support.seeds import digest
 from backtrail.support.tool_calls import ToolCall
 
@@ -86,6 +87,7 @@ class Caller:
     def __init__(self, door: Door, budget: Budget, seed: str) -> None:
         self.budget = budget
         self.uses: list[Use] = []
+        self.history = History()
         self.charged: dict[str, Usage] = {}
         self.replies: dict[str, Counter[str]] = {}
         self.functions: dict[str, Work] = {}
@@ -180,7 +182,10 @@ class Caller:
             for response in await self._in_turn(pending, settle):
                 if response.reply.finish != "too_long":
                     yield response
-            for call in pending:
+            for request, call in zip(admitted, pending, strict=True):
+                if call.exception() and not self.history.failed_request:
+                    turns = (Message(role, well_formed(text)) for role, text in request.messages)
+                    self.history.failed_request = replace(request, messages=tuple(turns))
                 if call.result().reply.finish == "too_long":
                     raise Stopped("too_long", call.result().reply.text)
             done += len(admitted)

@@ -12,7 +12,7 @@ from backtrail.agents.panel import Panel
 from backtrail.hooks import Score
 from backtrail.models.verdicts import RATING, YES_NO
 from backtrail.problem import Check, Claim, Problem, State
-from backtrail.records import Request
+from backtrail.records import Purpose, Request
 
 UNKNOWN = 0.5
 """What a missing verdict counts for: less than a pass, and more than a failure."""
@@ -83,6 +83,7 @@ class ModelJudge:
         self._conversation, self._role_model = panel.conversation, panel.role_model
         self._panel, self._checks = panel, checks
         self._responses: dict[Request, Response] = {}
+        self._claims: dict[Request, str] = {}
         self._record: dict[object, list[float]] = {}
         """The probabilities that `check` has been given for the claims in each place."""
 
@@ -162,8 +163,11 @@ class ModelJudge:
 
     async def _ask(self, requests: Sequence[Request]) -> None:
         new = [request for request in dict.fromkeys(requests) if request not in self._responses]
+        purposes = self._conversation.caller.history.purposes
         async for response in self._panel.ask(new):
-            self._responses[new[response.position]] = response
+            self._responses[request := new[response.position]] = response
+            for call in response.calls if request in self._claims else ():
+                purposes.setdefault(call, Purpose()).claim = self._claims[request]
 
     async def _check(self, requests: Sequence[Request]) -> None:
         """Have it reason first. Where that ends in no verdict, ask again for the one word."""
@@ -179,7 +183,8 @@ class ModelJudge:
     def _weighing(self, claim: Claim) -> Request:
         template = "judge" if claim.evidence else "judge_from_memory"
         messages = self._conversation.alone(template, claim=claim.text, evidence=claim.evidence)
-        return self._role_model.request(messages, "choose", YES_NO)
+        self._claims[request := self._role_model.request(messages, "choose", YES_NO)] = claim.text
+        return request
 
     async def _rating(self, state: State, solution: str) -> Request:
         messages = await self._conversation.messages(

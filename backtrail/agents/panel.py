@@ -11,7 +11,7 @@ from backtrail.agents.caller import Response, RoleModel, Stopped
 from backtrail.agents.conversation import Conversation
 from backtrail.agents.proposer import fault_of
 from backtrail.models.choices import from_text
-from backtrail.records import Message, Reply, Request
+from backtrail.records import Message, Purpose, Reply, Request
 from backtrail.support.replies import plain
 
 
@@ -47,9 +47,9 @@ class Panel:
         deliberations = [self._opened(question) for question in questions]
         stopped = None
         try:
-            await self._ask(deliberations)
-            for _ in range(self.rounds - 1):
-                await self._ask([self._continued(s) for s in deliberations if not s.agreed])
+            await self._ask(deliberations, 1)
+            for later in range(2, self.rounds + 1):
+                await self._ask([self._continued(s) for s in deliberations if not s.agreed], later)
         except Stopped as error:
             stopped = error
         # What was paid for is given out even if the budget ended before the rest.
@@ -80,7 +80,7 @@ class Panel:
     def _turn(self, template: str, options: Sequence[str], **fields: str) -> Message:
         return self.conversation.alone(template, (), verdicts=", ".join(options), **fields)[-1]
 
-    async def _ask(self, deliberations: Sequence[_Deliberation]) -> None:
+    async def _ask(self, deliberations: Sequence[_Deliberation], number: int) -> None:
         requests = [request for deliberation in deliberations for request in deliberation.requests]
         replies: list[dict[int, Reply]] = [{} for _ in deliberations]
         async for response in self.conversation.caller.ask(self.role_model, requests):
@@ -92,6 +92,9 @@ class Panel:
             fault = "" if said[judge].probabilities else fault_of(response.reply)
             self.conversation.caller.count(self.role_model, fault)
             deliberation.calls += response.calls
+            for call in response.calls if self.size > 1 else ():
+                purpose = Purpose(judge=judge + 1, round=number * (self.rounds > 1))
+                self.conversation.caller.history.purposes[call] = purpose
             if len(said) == self.size:
                 deliberation.opinions = [said[judge] for judge in range(self.size)]
 

@@ -55,7 +55,8 @@ class Expansion:
             if isinstance(problem, Acting) and move in problem.calls:
                 problem.thoughts[state] = text
             is_answer = text and problem.free_text and problem.answer(state) is not None
-            tree.add(parent, state, "proposer", text if is_answer else "", prior=found.moves[move])
+            about = {"prior": found.moves[move], "calls": list(found.calls)}
+            tree.add(parent, state, "proposer", text if is_answer else "", **about)
         tree[child].calls += [call for call in found.calls if call not in tree[child].calls]
         return child
 

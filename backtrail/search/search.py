@@ -17,7 +17,7 @@ from backtrail.agents.solver import Brief, WritingSolver
 from backtrail.agents.team import Agents
 from backtrail.agents.writing_proposer import WritingProposer
 from backtrail.problem import Move, Problem, State
-from backtrail.records import Message, Reply, Stop
+from backtrail.records import History, Message, Reply, Stop
 from backtrail.search.allowance import Allowance
 from backtrail.search.bridge import EpisodeModel, episode_tools
 from backtrail.search.chat import Chat, Messages
@@ -53,7 +53,7 @@ class Search(Tree):
         chats: int | None = None,
     ) -> None:
         super().__init__(agents.conversation.problem, rng)
-        self.agents = agents
+        self.agents, self.history = agents, agents.conversation.caller.history
         self.stop: Stop | None = None
         """Why the search ended. A controller that gives up may set it to "exhausted"."""
         self.error = ""
@@ -281,7 +281,7 @@ class Search(Tree):
         writers = {role_model.role: solver}
         agents = replace(agents, judge=RulesJudge(problem), writers=writers, toolbox=None)
         other = Search(agents, self.rng, retries=self._retries)
-        other._steps, before = self._steps, len(caller.uses)
+        other._steps, other.history, before = self._steps, History(), len(caller.uses)
         try:
             yield other
         finally:

@@ -12,7 +12,7 @@ from backtrail.agents.acting import Acting
 from backtrail.agents.judge import UNKNOWN, Verdict
 from backtrail.agents.solver import Attempt
 from backtrail.problem import Answer, Problem, State
-from backtrail.records import Event, Node
+from backtrail.records import Event, History, Node, Replaced
 from backtrail.support.replies import final_answer
 
 ROOT = 0
@@ -25,6 +25,7 @@ class Tree:
         self.problem, self.rng = problem, rng
         self.nodes = [Node(ROOT, moves=problem.start)]
         self.events: list[Event] = []
+        self.history = History()
         self.chosen: int | None = None
         self.idle_steps = 0
         """Steps of the controller's graph since the last event. Many mean that it is stuck."""
@@ -146,6 +147,7 @@ class Tree:
         return self.add_attempt(start if attempt.state[: len(steps)] == steps else ROOT, attempt)
 
     def record(self, node: int, verdict: Verdict) -> None:
+        self._keep_past(self[node])
         inherited = self.verdict(self.parent(node)).claims
         self._verdicts[node], judged = verdict, self[node]
         judged.verdict, judged.score, judged.feedback = (
@@ -159,8 +161,16 @@ class Tree:
 
     def prune(self, node: int, why: str = "") -> None:
         """Give a node up. A proposer that is asked again at its parent is told why."""
+        if why:
+            self._keep_past(self[node])
         self[node].pruned, self[node].feedback = True, why or self[node].feedback
         self.log("prune", node, why)
+
+    def _keep_past(self, node: Node) -> None:
+        """The next event replaces what was said of the node."""
+        if node.verdict or node.pruned:
+            said = node.verdict, node.score, node.feedback, node.claims
+            self.history.replaced.append(Replaced(len(self.events) + 1, *said))
 
     def sift(self, nodes: Sequence[int], bar: float = 0.0) -> list[int]:
         """Prune the nodes that are refuted or have a claim below `bar`, and return the others."""
@@ -185,6 +195,8 @@ class Tree:
             active = (var_child_runnable_config.get() or {}).get("metadata", {})
             step = active.get("langgraph_node", "")
         self.events.append(event := Event(kind, node, step))
+        for call in self[node].calls:
+            self.history.steps.setdefault(call, len(self.events))
         self.idle_steps = 0
         for listener in self.listeners:
             listener(event, text)

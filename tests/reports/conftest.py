@@ -10,7 +10,7 @@ import pytest
 import backtrail
 from backtrail.reports.viewer.server import Viewer
 from backtrail.testing import ScriptedServer
-from tests.reports import maze
+from tests.reports import agents, maze
 from tests.reports.texts import hidden_texts
 
 
@@ -57,3 +57,26 @@ def hidden(tmp_path_factory):
     # In a thread of its own, since a browser's event loop may be running in this one.
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(hidden_texts, tmp_path_factory.mktemp("texts") / "run").result()
+
+
+def _towns(folder, strategies, script=agents.script, **settings):
+    with ScriptedServer(script) as server:
+        options = {"model": server.model, "out": folder.mktemp("towns") / "run", "progress": False}
+        return backtrail.run(agents.TOWNS, strategies=strategies, settings=settings, **options)
+
+
+@pytest.fixture(scope="session")
+def acted(tmp_path_factory):
+    """An agent that calls a tool twice, and then answers."""
+    return _towns(tmp_path_factory, ["react", f"best-of-n:n=1,judge={agents.RATE},name=rated"])
+
+
+@pytest.fixture(scope="session")
+def refined(tmp_path_factory):
+    return _towns(tmp_path_factory, f"{agents.__name__}:Refine:name=refine", tools=False)
+
+
+@pytest.fixture(scope="session")
+def failed(tmp_path_factory):
+    """Its one request is refused."""
+    return _towns(tmp_path_factory, "cot", agents.refuses, tools=False)

@@ -28,7 +28,9 @@ class Map:
             ways = [(reach.place, place) for place in self.exits(reach.like)]
             reached = [(a, b) for a, b in (ways if reach.portal else self._arcs(ways)) if a != b]
         self.graph.remove_edges_from(self._arcs(change.remove))
-        self.graph.add_edges_from([*self._arcs(change.add), *reached])
+        self.graph.add_edges_from(self._arcs(change.add))
+        self.portals = set(reached if reach and reach.portal else ()).difference(self.graph.edges)
+        self.graph.add_edges_from(reached)
 
     def _arcs(self, edges: Iterable[Link]) -> list[Link]:
         arcs = [(a, b) for a, b in edges if a != b]

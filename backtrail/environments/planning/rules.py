@@ -1,13 +1,13 @@
 """The rules of planning a route, and its key. A move goes to one place, and the last one stops."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 from backtrail.drawing import Edge, Graph, Mark, Vertex
-from backtrail.environments.graph_files import MAX_DRAWN
+from backtrail.environments.graph_files import MAX_DRAWN, Link
 from backtrail.environments.move_text import unlisted, without_reason
 from backtrail.environments.planning.maps import Map
 from backtrail.environments.planning.reading import RouteReader
@@ -57,26 +57,33 @@ class Told(Problem):
     def _place(self, step: Move) -> str:
         return self.story.place(step.removeprefix(GO if step.startswith(GO) else BEGIN))
 
-    def _draw(self, route: Sequence[str]) -> Graph | None:
+    def _draw(self, route: Sequence[str], goals: Container[str] = ()) -> Graph | None:
         """The map as it now is. A step that it does not allow is drawn as an edge of its own."""
         if len(self.places) + len(set(route)) > MAX_DRAWN:
             return None
-        world, taken, vertices = self.world, dict.fromkeys(pairwise(route)), []
+        world, vertices = self.world, []
         for place in dict.fromkeys([*self.places, *route]):
-            mark: Mark = "open" if place == self.scenario.goal else ""
-            if place in route:
-                mark = "filled" if place in world.graph else "bad"
+            mark: Mark = "" if place not in route else "filled" if place in world.graph else "bad"
             reward = f" (${world.rewards[place]:g})" if place in world.rewards else ""
-            vertices.append(Vertex(place, place + reward, mark))
-        edges, both_ways = [], not self.scenario.directed
+            notes = ["start"] * bool(route and place == world.start) + ["goal"] * (place in goals)
+            vertices.append(Vertex(place, place + reward, mark, note=", ".join(notes)))
+        return Graph(vertices, self._edges(route), self.scenario.directed)
+
+    def _edges(self, route: Sequence[str]) -> list[Edge]:
+        """The route's own have arrows, and are numbered in the order of its steps."""
+        world, taken, edges = self.world, dict[Link, list[str]](), []
+        for number, step in enumerate(pairwise(route), 1):
+            taken.setdefault(step, []).append(str(number))
         for a, b in dict.fromkeys([*world.graph.edges, *taken]):
-            twin = both_ways and world.allows([b, a]) and (a > b or (b, a) in taken)
+            portal = ["portal"] * ((a, b) in world.portals)
+            two_way = not self.scenario.directed and world.allows([b, a])
             if (a, b) in taken:
-                mark = "good" if world.allows([a, b]) else "bad"
-                edges.append(Edge(a, b, mark=mark, claim=self.story.step(a, b)))
-            elif not twin:
-                edges.append(Edge(a, b))
-        return Graph(vertices, edges, self.scenario.directed)
+                mark: Mark = "good" if world.allows([a, b]) else "bad"
+                label = ", ".join(taken[a, b] + portal)
+                edges.append(Edge(a, b, label, mark, self.story.step(a, b), directed=True))
+            elif not (two_way and (a > b or (b, a) in taken)):
+                edges.append(Edge(a, b, "".join(portal), directed=not two_way))
+        return edges
 
 
 class Walk(Told):
@@ -193,7 +200,7 @@ class Walk(Told):
         )
 
     def draw(self, state: State) -> Graph | None:
-        return self._draw(self.route(state))
+        return self._draw(self.route(state), self.world.targets)
 
 
 class FullWalk(Walk):

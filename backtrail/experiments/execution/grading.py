@@ -97,7 +97,7 @@ def grade(
         ending.fail(error)
         result, answer = Grade(False, dict.fromkeys(metrics, 0.0)), None
     answers = _annotate(tree, key, graded)
-    trace.traceback = ending.traceback
+    trace.traceback, trace.history = ending.traceback, tree.history
     outcome = outcome_of(tree[chosen], result.solved if result else None, ending.stop)
     result = result or Grade(False, {})
     episode = Episode(

@@ -8,7 +8,8 @@ from rich.style import Style
 
 from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
-from backtrail.records import Arm, Call, Episode, Node, Request, Trace, Usage
+from backtrail.records import Arm, Call, Episode, Node, Trace, Usage
+from backtrail.reports.traces import calls as call_text
 from backtrail.reports.traces.rows import answer_text
 from backtrail.reports.traces.trajectories import chosen_path, stored_call, trace_of
 from backtrail.support.errors import InputError
@@ -18,8 +19,13 @@ Line = list[tuple[str, str]]
 """Texts, each with its style. No text is ever read as markup."""
 
 LEGEND = "● chosen path   ✓ sound   ✗ broken   ? no verdict   ◆ leads to a right answer, by the key"
-_VERDICTS = {"sound": ("✓", "green"), "broken": ("✗", "red"), "unknown": ("?", "yellow")}
-_MAX_INDENT = 16
+_VERDICTS = {
+    "sound": ("✓", "green"),
+    "broken": ("✗", "red"),
+    "unknown": ("?", "yellow"),
+    "scored": ("score", "cyan"),
+}
+_MAX_INDENT, _MAX_REMARK = 16, 160
 
 
 def painted(lines: Iterable[Line], *, colour: bool) -> Iterator[str]:
@@ -59,7 +65,7 @@ def listing(episodes: Sequence[Episode], arms: Sequence[Arm]) -> Iterator[Line]:
 def story(
     journal: Journal, episode: Episode, arm: Arm, *, calls: bool, node: int | None
 ) -> Iterator[Line]:
-    """The tree; then with `calls` every call, or with `node` that node's claims and calls."""
+    """The tree; then with `calls` every call, or with `node` that node's details and calls."""
     trace = trace_of(journal, episode)
     if node is not None and not 0 <= node < len(trace.nodes):
         raise InputError(f"{arm.name} has no node {node} here: its last is {len(trace.nodes) - 1}.")
@@ -67,13 +73,14 @@ def story(
     yield []
     yield from _tree(trace)
     yield []
-    yield from _ending(episode)
+    yield from _ending(episode, trace)
     if node is not None:
-        yield from _claims(trace.nodes[node])
+        yield from _details(trace.nodes[node])
     every = range(len(trace.uses) if calls else 0)
     for position in every if node is None else sorted(set(trace.nodes[node].calls)):
-        use = trace.uses[position]
-        yield from _call(position, use.role, stored_call(journal, use.key))
+        yield from _call(trace, position, stored_call(journal, trace.uses[position].key))
+    if calls:
+        yield from _failed_request(trace)
     yield []
 
 
@@ -128,6 +135,8 @@ def _tree(trace: Trace) -> Iterator[Line]:
         under = stem + ("│ " if children[node.id] else "  ") + " " * len(f"#{node.id} ")
         for move in more:
             yield [(under, "dim"), (move, style)]
+        for title, text in _turn(node).items():
+            yield [(under, "dim"), (f"{title}: ", "dim"), (_start_of(text), "")]
         if node.feedback:
             yield [(under, "dim"), (node.feedback, "italic dim")]
         # Past a depth that no terminal is wide enough for, a line names its parent instead.
@@ -136,6 +145,17 @@ def _tree(trace: Trace) -> Iterator[Line]:
             fork, rest = ("├─ ", "│  ") if place else ("└─ ", "   ")
             fork, rest = (f"┊ #{node.id} → ", "") if deep else (fork, rest)
             waiting.append((child, stem + fork, stem + rest, depth + 1))
+
+
+def _turn(node: Node) -> dict[str, str]:
+    """What stands around a tool call."""
+    thought = {"thought": node.thought} if node.thought else {}
+    return thought | ({} if node.observation is None else {"observation": node.observation})
+
+
+def _start_of(text: str) -> str:
+    left = len(text) - _MAX_REMARK
+    return f"{text[:_MAX_REMARK]}… ({left:,} more characters)" if left > 30 else text
 
 
 def _history(trace: Trace) -> dict[int, list[str]]:
@@ -164,9 +184,10 @@ def _notes(node: Node, history: Sequence[str]) -> Line:
     return [(f"  {text}", style) for text, style in notes if text]
 
 
-def _ending(episode: Episode) -> Iterator[Line]:
+def _ending(episode: Episode, trace: Trace) -> Iterator[Line]:
     facts = {
         "Answer": answer_text(episode),
+        "Gold": "; ".join((trace.gold or {}).values()) * (episode.outcome != "correct"),
         "Closing": "written after the search found no answer" * episode.diagnosis.closing_answer,
         "Scores": ", ".join(f"{name} {value:.3g}" for name, value in episode.metrics.items()),
         "Mistake": episode.mistake,
@@ -178,6 +199,8 @@ def _ending(episode: Episode) -> Iterator[Line]:
             yield [(f"{title:<9}", "bold"), (fact, "")]
     for role, usage in episode.roles.items() if len(episode.roles) > 1 else ():
         yield [(f"{'':<9}{role}: {_cost(usage)}", "dim")]
+    if trace.traceback:
+        yield from quoted("Traceback", trace.traceback.rstrip())
 
 
 def _cost(usage: Usage) -> str:
@@ -188,7 +211,10 @@ def _cost(usage: Usage) -> str:
     return f"{calls}, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {price}"
 
 
-def _claims(node: Node) -> Iterator[Line]:
+def _details(node: Node) -> Iterator[Line]:
+    for title, text in _turn(node).items():
+        yield []
+        yield from quoted(f"{title.capitalize()} of #{node.id}", text)
     if node.claims:
         yield []
         yield [(f"New claims of #{node.id}", "bold")]
@@ -196,39 +222,22 @@ def _claims(node: Node) -> Iterator[Line]:
         yield [("   ?" if share is None else f"{share:.2f}", "cyan"), (f"  {claim}", "")]
 
 
-def _settings(request: Request, adapted: Sequence[str]) -> str:
-    temperature = "left to the model" if request.temperature is None else request.temperature
-    settings = {
-        "temperature": temperature,
-        "top-p": request.top_p,
-        "thinking": {True: "on", False: "off", None: None}[request.thinking],
-        "effort": request.reasoning_effort,
-        "thinking budget": request.thinking_budget and f"{request.thinking_budget:,}",
-        "cap": f"{request.max_tokens:,}",
-        "adapted to the model:": ", ".join(adapted) or None,
-    }
-    return ", ".join(f"{name} {value}" for name, value in settings.items() if value is not None)
-
-
-def _call(position: int, role: str, call: Call) -> Iterator[Line]:
-    reply = call.reply
-    tokens = f"{reply.input_tokens:,} tokens in, {reply.output_tokens:,} out"
-    about = [role, call.model, tokens + " (estimated)" * reply.estimated, f"{call.seconds:.2f} s"]
-    about += [f"retries {call.retries}"] * bool(call.retries)
-    about += [f"ended by {reply.finish}"] * (reply.finish != "stop")
+def _call(trace: Trace, position: int, call: Call) -> Iterator[Line]:
+    purpose = trace.history.purposes.get(position) if trace.history else None
+    about = f"  {trace.uses[position].role}, {call_text.cost(call)}"
     yield []
-    yield [(f"Call {position}", "bold cyan"), ("  " + ", ".join(about), "dim")]
-    yield [(_settings(call.request, reply.adapted), "dim")]
-    for turn in call.request.messages:
-        yield from quoted(turn.role, turn.content)
-    if call.request.schema:
-        yield from quoted("schema", call.request.schema)
-    if reply.thinking:
-        yield from quoted("thinking", reply.thinking)
-    yield from quoted("reply", reply.text)
-    if reply.probabilities:
-        shares = zip(call.request.options, reply.probabilities, strict=False)
-        said = ", ".join(f"{option} {share:.2f}" for option, share in shares)
-        yield [(f"probabilities, from {reply.method}: ", "bold"), (said, "")]
-    if reply.log_likelihood is not None:
-        yield [("log-likelihood: ", "bold"), (f"{reply.log_likelihood:.3f}", "")]
+    yield [(f"Call {position}", "bold cyan"), (about, "dim")]
+    for remark in filter(None, [purpose and call_text.purpose(purpose), call_text.settings(call)]):
+        yield [(remark, "dim")]
+    for title, text in (*call_text.asked(call.request), *call_text.answered(call)):
+        yield from quoted(title, text)
+    for title, said in call_text.numbers(call.request, call.reply):
+        yield [(f"{title}: ", "bold"), (said, "")]
+
+
+def _failed_request(trace: Trace) -> Iterator[Line]:
+    if trace.history and (request := trace.history.failed_request):
+        yield []
+        yield [("The request that failed", "bold red")]
+        for title, text in call_text.asked(request):
+            yield from quoted(title, text)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from pydantic_core import to_json
 
 from backtrail.evaluators.attribution import UNKNOWN, cause_of, credit_ancestors
 from backtrail.journal.reader import Journal
-from backtrail.records import Call, Cause, Episode, Outcome, Trace
+from backtrail.records import Call, Cause, Episode, History, Outcome, Purpose, Request, Trace
 from backtrail.reports.traces.rows import row
 from backtrail.support.errors import InputError, unknown
 
@@ -24,14 +25,13 @@ def trajectory(journal: Journal, episode: Episode) -> dict[str, Any]:
     """All that is known of an episode. `docs/tracing.md` has the schema."""
     trace = trace_of(journal, episode)
     whole = outline(episode, trace)
-    whole["calls"] = [
-        {"role": use.role, **call_record(stored_call(journal, use.key))} for use in trace.uses
-    ]
+    whole["calls"] = [use | call_record(stored_call(journal, use["key"])) for use in whole["calls"]]
     return dict(json.loads(strict_json(whole)))
 
 
 def outline(episode: Episode, trace: Trace) -> dict[str, Any]:
-    """A trajectory that has only the role and key of each call."""
+    """A trajectory whose calls lack their requests and replies."""
+    history = trace.history or History()
     return {
         "schema": SCHEMA,
         "episode": row(episode),
@@ -39,14 +39,26 @@ def outline(episode: Episode, trace: Trace) -> dict[str, Any]:
         "chosen": trace.chosen,
         "nodes": trace.nodes,
         "events": [event._asdict() for event in trace.events],
-        "calls": [{"role": use.role, "key": use.key} for use in trace.uses],
+        "calls": [
+            {"role": use.role, "key": use.key, "step": history.steps.get(position)}
+            | asdict(history.purposes.get(position) or Purpose())
+            for position, use in enumerate(trace.uses)
+        ],
+        "replaced": trace.history and history.replaced,
+        "gold": trace.gold,
+        "traceback": trace.traceback,
+        "failed_request": history.failed_request and _request_record(history.failed_request),
     }
 
 
 def call_record(call: Call) -> dict[str, Any]:
-    record = dict(json.loads(strict_json(call)))
-    record["request"]["messages"] = [turn._asdict() for turn in call.request.messages]
-    return record
+    bare = replace(call, request=Request(()))
+    return dict(json.loads(strict_json(bare)), request=_request_record(call.request))
+
+
+def _request_record(request: Request) -> dict[str, Any]:
+    turns = [turn._asdict() for turn in request.messages]
+    return dict(json.loads(strict_json(request)), messages=turns)
 
 
 def trace_of(journal: Journal, episode: Episode) -> Trace:

@@ -67,6 +67,8 @@ def _style(dashed: bool) -> str:
 def _box(node: Node, chosen: bool) -> Box:
     lines = [line for move in node.moves for line in textwrap.wrap(move, _WIDTH)]
     lines = [*lines[: _LINES - 1], "…"] if len(lines) > _LINES else lines
+    if node.observation is not None:
+        lines += textwrap.wrap(f"→ {node.observation}", _WIDTH, max_lines=2, placeholder="…")
     score = "" if node.score is None else f"{node.score:.2f}"
     notes = [node.fault, node.verdict, score, "pruned" * node.pruned, "chosen" * chosen]
     lines = [*(lines or ["start"] * (node.parent is None)), " ".join(filter(None, notes))]

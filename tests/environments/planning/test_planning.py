@@ -130,6 +130,23 @@ def test_moves_do_not_depend_on_the_map(tmp_path):
         assert one.moves(state) == other.moves(state)
 
 
+def test_a_drawing_has_the_start_the_goal_the_portals_and_the_order_of_steps():
+    walk = PAPER["n15star-ordRooms-teleDetour"].problem
+    drawing = walk.draw(walk.read_answer("1, 7, 1, 7, 4, 8"))
+
+    assert {v.id: v.note for v in drawing.vertices if v.note} == {"1": "start", "8": "goal"}
+    arrows = {(e.source, e.target): e.label for e in drawing.edges if e.directed}
+    assert arrows == {
+        ("1", "7"): "1, 3",
+        ("7", "1"): "2",
+        ("7", "4"): "4",
+        ("4", "8"): "5, portal",
+        **{("4", place): "portal" for place in ("2", "5", "11")},
+    }
+    count = PAPER["n15star-ordRooms-nClusters"].problem
+    assert not any(vertex.note for vertex in count.draw(()).vertices)
+
+
 def test_claims_are_the_edges_used_and_verify_knows_the_change():
     walk = PAPER["n15star-ordRooms-nonteleDetour"].problem
     state = ("go to room 11", "go to room 2")

@@ -9,6 +9,8 @@ export class Camera {
   scale = 1;
   /** Of all that there is to see. */
   bounds = { x: 0, y: 0, width: 1, height: 1 };
+  #size = null;
+  #hidden = false;
 
   constructor(frame, layers, moved) {
     Object.assign(this, { frame, layers, moved });
@@ -60,10 +62,20 @@ export class Camera {
     this.#centre(this.bounds, Math.min(...this.#fitting()));
   }
 
-  /** All of it if it can then be read, and otherwise the surroundings of `box`. */
-  open(box) {
-    if (Math.min(...this.#fitting()) >= READABLE) this.fit();
+  /**
+   * The frame has a new size. The first time, show all if it can then be read, and otherwise the
+   * surroundings of `box`. Later, keep the reader's zoom, and what they have in the middle.
+   */
+  resize(box) {
+    const [before, now] = [this.#size, [this.frame.clientWidth, this.frame.clientHeight]];
+    if (!now[0]) return void (this.#hidden = true);
+    this.#size = now;
+    if (before) this.move(this.x + (now[0] - before[0]) / 2, this.y + (now[1] - before[1]) / 2);
+    else if (Math.min(...this.#fitting()) >= READABLE) this.fit();
     else this.#centre(box, 0.72);
+    // The selection may have changed while the conversation was shown instead.
+    if (this.#hidden && before) this.reveal(box);
+    this.#hidden = false;
   }
 
   reveal(box) {

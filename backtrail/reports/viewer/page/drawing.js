@@ -1,10 +1,15 @@
 // A state as its environment drew it: a graph or a table. Any other state is its moves, as text.
 
-import { h } from "./dom.js";
-import { network } from "./network.js";
+import { h, iconButton } from "./dom.js";
+import { coloured, network } from "./network.js";
+import { typeset } from "./prose.js";
 
-const MOST_VERTICES = 300;
+const [MOST_VERTICES, MOST_SWATCHES] = [300, 12];
 const MARKS = { open: "undecided", filled: "decided by a move", good: "holds", bad: "broken" };
+const ICONS = {
+  enlarge: "M9 2h5v5h-1.4V4.4L9.7 7.3l-1-1 2.9-2.9H9zM2 9h1.4v2.6l2.9-2.9 1 1-2.9 2.9H7V14H2z",
+  close: "M4 3l4 4 4-4 1 1-4 4 4 4-1 1-4-4-4 4-1-1 4-4-4-4z",
+};
 
 export const markOf = ({ mark }) => (Object.hasOwn(MARKS, mark) ? mark : "");
 
@@ -26,26 +31,29 @@ export function drawState(search, id, step) {
   if (pieces.table) return table(pieces.table.header, numbered(pieces, "r"));
   const fresh = id ? search.nodes[id].drawing : {};
   const [vertices, edges] = [numbered(pieces, "v", fresh), numbered(pieces, "e", fresh)];
-  if (!pieces.graph || !vertices.length) return asText(search.moves(id));
+  if (!pieces.graph || !vertices.length) return asText(search, id);
   if (vertices.length > MOST_VERTICES) {
     return [
       h("p.muted", `A graph of ${vertices.length} vertices is too large to draw.`),
-      asText(search.moves(id)),
+      asText(search, id),
     ];
   }
   const claims = search.claims(id, step);
   const start = search.pieces(0);
   const given = { vertices: numbered(start, "v"), edges: numbered(start, "e") };
   for (const part of [...vertices, ...edges]) part.mark = markOf(part);
-  const grouped = vertices.some((vertex) => vertex.group != null);
-  const plain = (part) => !(grouped && part.mark === "filled");
+  const groups = [...new Set(vertices.map((vertex) => vertex.group))].filter(Number.isInteger);
+  const plain = (part) => !(groups.length && part.mark === "filled");
+  const swatch = (group) => h("span", coloured(h("i.group"), group), `group ${group}`);
   const judged = edges.some((edge) => claims.has(edge.claim));
   return h(
     "figure.state",
-    network({ vertices, edges, directed: pieces.graph.directed }, given, claims),
+    iconButton("Enlarge", ICONS.enlarge, enlarge),
+    h("div.scrolls", network({ vertices, edges, directed: pieces.graph.directed }, given, claims)),
     legend(
       [...vertices, ...edges].filter(plain),
       judged && h("span", h("span.chip", "0.9"), "the judge's belief"),
+      ...(groups.length <= MOST_SWATCHES ? groups.sort((a, b) => a - b).map(swatch) : []),
     ),
   );
 }
@@ -72,21 +80,27 @@ function table(header, rows) {
   );
 }
 
-function asText(moves) {
-  return (
-    moves.length > 0 &&
-    h(
-      "figure.state",
-      h(
-        "ol.moves",
-        moves.map((move) => h("li", move)),
-      ),
-    )
-  );
+/** A single move is the node's title already. */
+function asText(search, id) {
+  const moves = search.moves(id).map((move) => h("li", typeset(move, search.maths)));
+  return moves.length > 1 && h("figure.state", h("ol.moves", moves));
 }
 
-function legend(parts, more) {
+/** The same picture over the whole window, for a graph whose names are small in the panel. */
+function enlarge({ currentTarget: button }) {
+  const figure = button.closest("figure").cloneNode(true);
+  const picture = figure.querySelector(".network");
+  picture.style.minWidth = `${picture.viewBox.baseVal.width}px`;
+  figure
+    .querySelector("button")
+    .replaceWith(iconButton("Close", ICONS.close, () => dialog.close()));
+  const dialog = h("dialog.enlarged", { onclose: () => dialog.remove() }, figure);
+  button.after(dialog);
+  dialog.showModal();
+}
+
+function legend(parts, ...more) {
   const used = Object.entries(MARKS).filter(([mark]) => parts.some((part) => part.mark === mark));
   const keys = used.map(([mark, meaning]) => h("span", h(`i.mark.${mark}`), meaning));
-  return (keys.length > 0 || more) && h("figcaption.legend", keys, more);
+  return h("figcaption.legend", keys, more);
 }

@@ -1,89 +1,103 @@
 // All that is known of one node: its state, the judge's view of it, and its calls.
 
-import { callList } from "./calls.js";
+import { departure } from "./backtrack.js";
+import { callList, refusedCall } from "./calls.js";
 import { h } from "./dom.js";
 import { drawState } from "./drawing.js";
-import { share, spaced } from "./words.js";
+import { forkOffer } from "./fork.js";
+import { prose, typeset, verbatim } from "./prose.js";
+import { outcomeBadge, share, spaced } from "./words.js";
 
 const TONES = { sound: "good", broken: "bad", unknown: "warn" };
 const section = (title, ...content) => h("section", h("h3", title), content);
+const fold = (title, open, content) => h("details.fold", { open }, h("summary", title), content);
 
-export function inspect(search, id, step, pick) {
-  const { episode } = search;
+/** `call` is the position of a call to unfold. */
+export function inspect(run, search, id, step, pick, call) {
+  const { episode, traceback, failed_request: refused } = search;
   const node = search.nodes[id];
-  const judged = search.verdict(id, step);
-  const ended = step === search.last;
-  const own = [...new Set(node.calls)];
-  const loose = id === 0 ? search.looseCalls() : [];
+  const { feedback } = search.judgement(id, step);
+  const [ended, own] = [step === search.last, search.callsOf(id, step)];
+  const atEnd = ended && id === search.chosen;
+  // The call that ended a search by not fitting belongs to no node, and is the last.
+  const loose = id === 0 || (atEnd && episode.stop === "too_long") ? search.looseCalls(step) : [];
+  const open = call ?? (atEnd && episode.stop === "too_long" ? loose.at(-1) : (own[0] ?? loose[0]));
   const facts = [
-    (judged || search.times("prune", id, step) > 0) &&
-      node.feedback &&
-      h("p.remark", node.feedback),
-    judged && claims(search, node, step, pick),
-    own.length > 0 && section("Calls that made and judged it", callList(search, own)),
-    loose.length > 0 && section("Calls that belong to no node", callList(search, loose)),
-    h("details.fold", { open: id === 0 }, h("summary", "Task"), h("pre", search.task)),
-    h(
-      "details.fold",
-      { open: ended && id === search.chosen },
-      h("summary", "Result"),
-      result(episode),
-    ),
+    feedback && h("p.remark", feedback),
+    node.thought && section("Thought", prose(node.thought, search.maths)),
+    node.observation != null && section("Observation", verbatim(node.observation)),
+    claims(search, id, step, pick),
+    own.length > 0 && section("Its calls", callList(search, id, own, open)),
+    loose.length > 0 && section("Calls that belong to no node", callList(search, id, loose, open)),
+    atEnd && refused && section("The request that failed", refusedCall(refused)),
+    fold("Task", id === 0, h("pre", search.task)),
+    ended && fold("Result", atEnd, result(search)),
+    !node.fault && forkOffer(run, episode, id),
   ];
   return [
     heading(search, node, step),
+    backtracked(search, step, pick),
     ended && episode.error && h("p.remark.bad", episode.error),
-    ended &&
-      id === search.chosen &&
-      episode.mistake &&
-      h("p.remark.bad", `Mistake: ${spaced(episode.mistake)}`),
+    ended && traceback && fold("Traceback", atEnd, h("pre.traceback", traceback)),
+    atEnd && episode.mistake && h("p.remark.bad", `Mistake: ${spaced(episode.mistake)}`),
     h("div.body", drawState(search, id, step), h("div.facts", facts)),
   ];
 }
 
 function heading(search, node, step) {
   const { id } = node;
-  const verdict = search.verdict(id, step);
   const byKey = node.complete
     ? ["a wrong answer", "a right answer"]
-    : ["a dead end", "on a right path"];
+    : ["off the right path", "on a right path"];
   const facts = [
     `Node ${id}`,
     node.role && `from the ${node.role}`,
     node.prior != null && `prior ${share(node.prior)}`,
     id > 0 && node.viable != null && `${byKey[Number(node.viable)]}, by the key`,
   ];
+  const title = h("h2.grow", typeset(search.label(id, "; "), search.maths));
   return h(
     "header",
     h("p.muted", facts.filter(Boolean).join(" · ")),
-    h(
-      "div.title",
-      h("h2.grow", search.label(id, "; ")),
-      verdict && h(`span.badge.${TONES[verdict]}`, `${verdict} ${share(node.score)}`),
-      search.times("prune", id, step) > 0 && h("span.badge", "pruned"),
-      step === search.last && id === search.chosen && h("span.badge.accent", "chosen"),
-    ),
+    h("div.title", title, verdictBadges(search, id, step)),
   );
 }
 
-function claims(search, node, step, pick) {
+export function verdictBadges(search, id, step) {
+  const { verdict, score } = search.judgement(id, step);
+  return [
+    verdict && h(`span.badge.${TONES[verdict] ?? ""}`, `${verdict} ${share(score)}`),
+    search.times("prune", id, step) > 0 && h("span.badge", "pruned"),
+    step === search.last && id === search.chosen && h("span.badge.accent", "chosen"),
+  ];
+}
+
+function backtracked(search, step, pick) {
+  const { left, why } = departure(search, step) ?? {};
+  const link = h("button.link", { onclick: () => pick(left) }, `#${left}`);
+  return why && h("p.remark.turned", "The search leaves ", link, `. ${why}`);
+}
+
+function claims(search, id, step, pick) {
   const line = ([claim, value]) => {
     // A claim is weighed once an episode, so its call may stand under another node.
-    const first = search.firstJudged.get(claim) ?? node.id;
+    const first = search.firstJudged.get(claim) ?? id;
     return h(
       "li",
       h("span.grow", claim),
-      first !== node.id &&
+      first !== id &&
         h("button.link", { title: "First judged there", onclick: () => pick(first) }, `#${first}`),
       h(
-        `span.meter.${value < 0.5 ? "bad" : "good"}`,
+        `span.meter.${value === 0.5 ? "" : value < 0.5 ? "bad" : "good"}`,
         h("i", { style: { width: `${100 * (value ?? 0)}%` } }),
       ),
       h("span.number", share(value)),
     );
   };
-  const own = Object.entries(node.claims);
-  const earlier = [...search.claims(node.id, step)].filter(([c]) => !Object.hasOwn(node.claims, c));
+  const fresh = search.judgement(id, step).claims;
+  const own = Object.entries(fresh);
+  const earlier = [...search.claims(id, step)].filter(([claim]) => !Object.hasOwn(fresh, claim));
+  if (!search.verdict(id, step)) return null;
   if (!own.length && !earlier.length) return null;
   return section(
     "The judge's probability for each claim",
@@ -97,17 +111,31 @@ function claims(search, node, step, pick) {
   );
 }
 
-function result({ answer, metrics, tags, stop }) {
-  const scores = Object.entries(metrics).map(([name, value]) => [spaced(name), share(value)]);
+function stated(answer) {
   const parts = Object.entries(answer ?? {});
-  const said = parts.map(([part, value]) => (parts.length > 1 ? `${part}: ${value}` : value));
-  const ending = [
-    ["answer", said.join("; ") || "none"],
-    ["stop", spaced(stop)],
-  ];
-  const facts = [...ending, ...scores, ...Object.entries(tags)];
-  return h(
+  return parts.map(([part, value]) => (parts.length > 1 ? `${part}: ${value}` : value)).join("; ");
+}
+
+const answers = ({ episode, gold }) => [
+  ["answer", stated(episode.answer) || "none"],
+  ...(gold && episode.outcome !== "correct" ? [["a right answer", stated(gold)]] : []),
+];
+
+const list = (facts) =>
+  h(
     "dl",
     facts.map(([name, value]) => [h("dt", name), h("dd", value)]),
   );
+
+function result(search) {
+  const { metrics, tags, stop } = search.episode;
+  const scores = Object.entries(metrics).map(([name, value]) => [spaced(name), share(value)]);
+  return list([...answers(search), ["stop", spaced(stop)], ...scores, ...Object.entries(tags)]);
+}
+
+/** The last word of a conversation. */
+export function ending(search) {
+  const { episode } = search;
+  const error = episode.error && h("p.remark.bad", episode.error);
+  return h("footer", outcomeBadge(episode), error, list(answers(search)));
 }

@@ -11,7 +11,7 @@ export function overlap(a, b) {
 }
 
 export function clutterOf(points, widths, links) {
-  const boxes = points.map(({ x, y }, at) => ({ x, y, width: widths[at] + 14, height: ROW + 14 }));
+  const boxes = points.map(({ x, y }, at) => ({ x, y, width: widths[at] + 28, height: ROW + 28 }));
   const segments = links.map(([a, b]) => [boxes[a], boxes[b]]);
   const labels = segments.map(([a, b], at) => {
     // With room around it, so that some of its edge shows at both ends.

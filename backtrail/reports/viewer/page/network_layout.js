@@ -5,13 +5,15 @@ import { clutterOf, ROW } from "./network_clutter.js";
 
 const WIDTH = 440;
 const EFFORT = 1.5e6;
+/** Between two vertices: enough for an edge to pass. */
+const LANE = 20;
 
 /** `widths` are the vertices'. A link is two vertex numbers and the width of its label. */
 export function place(widths, links) {
   const boxes = [...widths, ...links.map(([, , width]) => width)].filter(Boolean);
-  const crowding = Math.sqrt(boxes.reduce((sum, width) => sum + width + 16, 0) / 1800);
+  const crowding = Math.sqrt(boxes.reduce((sum, width) => sum + width + LANE, 0) / 1800);
   const width = WIDTH * Math.max(1, crowding);
-  const height = width * Math.min(0.76, Math.max(0.3, 0.78 * crowding));
+  const height = width * Math.min(0.9, Math.max(0.3, 0.95 * crowding));
   const frame = { width, height, widths };
   const hops = distances(widths.length, links);
   const cost = (points) => clutterOf(points, widths, links);
@@ -64,15 +66,16 @@ function distances(size, links) {
   return far.map((row) => row.map((value) => (value < Infinity ? value : 0.6 * longest + 1)));
 }
 
-/** Push apart the vertices that touch. */
+/** Push apart the vertices that leave no lane between them. */
 function parted(points, frame) {
   for (let round = 0; round < 30; round++) {
     for (let i = 0; i < points.length; i++) {
       for (let j = 0; j < i; j++) {
         const [a, b] = [points[i], points[j]];
-        const [dx, dy] = [a.x - b.x, a.y - b.y || 0.1];
-        const across = (frame.widths[i] + frame.widths[j]) / 2 + 6;
-        const gap = Math.sqrt((dx / across) ** 2 + (dy / (ROW + 6)) ** 2);
+        const straight = (frame.widths[i] + frame.widths[j]) / 2 - ROW;
+        const dx = Math.sign(a.x - b.x) * Math.max(0, Math.abs(a.x - b.x) - straight);
+        const dy = a.y - b.y || 0.1;
+        const gap = Math.sqrt(dx * dx + dy * dy) / (ROW + LANE);
         if (gap >= 1) continue;
         const push = (1 - gap) / gap / 2;
         points[i] = inside(a.x + dx * push, a.y + dy * push, i, frame);
@@ -85,7 +88,7 @@ function parted(points, frame) {
 
 function inside(x, y, at, { width, height, widths }) {
   const within = (value, margin, room) => Math.max(margin, Math.min(room - margin, value));
-  return { x: within(x, widths[at] / 2 + 10, width), y: within(y, ROW, height) };
+  return { x: within(x, widths[at] / 2 + 14, width), y: within(y, ROW, height) };
 }
 
 function relax(hops, random, rounds) {
@@ -121,7 +124,7 @@ function framed(points, angle, { width, height, widths }) {
   const xs = spread(
     points.map(({ x, y }) => x * cos - y * sin),
     width,
-    Math.max(...widths) / 2 + 12,
+    Math.max(...widths) / 2 + 14,
   );
   const ys = spread(
     points.map(({ x, y }) => x * sin + y * cos),

@@ -1,8 +1,8 @@
 // Two arms on one problem, side by side, opened at the first move in which their answers part.
 
 import { fill, h, menu } from "./dom.js";
-import { within } from "./episode.js";
 import { inspect } from "./inspector.js";
+import { followed, place } from "./links.js";
 import { episodeAddress, go, remember } from "./route.js";
 import { Search } from "./search.js";
 import { source } from "./source.js";
@@ -22,20 +22,26 @@ export async function pair(run, parameters) {
   const move = firstDifference(...moves);
   const step = firstDifference(...searches.map(doings));
 
-  const column = (search, place) => {
-    const side = SIDES[place];
-    const inspector = h("div.inspector");
+  const column = (search, number) => {
+    const side = SIDES[number];
+    const link = followed(search, {
+      node: parameters[`node_${side}`],
+      tree: parameters[`tree_${side}`],
+    });
+    const [inspector, open] = [h("div.inspector"), h("a", "Open")];
     const show = (node) => {
       tree.show(node, search.last);
-      fill(inspector, inspect(search, node, search.last, pick));
+      fill(inspector, inspect(run, search, node, search.last, pick));
+      open.href = episodeAddress(search.episode, place(search, node));
     };
     const pick = (node) => {
       show(node);
-      remember({ [`node_${side}`]: node });
+      remember({ [`node_${side}`]: node, [`tree_${side}`]: search.fingerprint });
+      link.notice?.remove();
     };
     const parting = move != null ? holding(search, move) : search.events[step]?.node;
     const tree = new Tree(search, pick, parting);
-    show(within(parameters[`node_${side}`], search.nodes.length - 1) ?? parting ?? search.chosen);
+    show(link.node ?? parting ?? search.chosen);
     const swap = (arm) =>
       go("pair", {
         problem,
@@ -53,7 +59,8 @@ export async function pair(run, parameters) {
         swap,
       ),
       summary(search, run.arm(search.episode.arm)),
-      h("a", { href: episodeAddress(search.episode) }, "Open"),
+      open,
+      link.notice,
     );
     return h("section.side", header, tree.element, inspector);
   };
@@ -75,10 +82,11 @@ function firstDifference(first, second) {
 }
 
 /** Its events, in a form that is equal where two searches did the same. */
-function doings({ events, nodes }) {
-  return events.map(({ kind, node }) => {
-    const { parent, moves, verdict } = nodes[node];
-    return JSON.stringify([kind, node, parent, moves, kind === "judge" && verdict]);
+function doings(search) {
+  return search.events.map(({ kind, node }, position) => {
+    const { parent, moves } = search.nodes[node];
+    const verdict = kind === "judge" && search.verdict(node, position + 1);
+    return JSON.stringify([kind, node, parent, moves, verdict]);
   });
 }
 
@@ -89,19 +97,34 @@ function holding(search, position) {
   return search.path(search.chosen).find(reaches) ?? search.chosen;
 }
 
+function sameAnswer(...searches) {
+  const [a, b] = searches.map(({ episode }) => Object.entries(episode.answer ?? {}).sort());
+  return a.length > 0 && JSON.stringify(a) === JSON.stringify(b);
+}
+
 function answersPart(searches, moves, position) {
-  if (position == null) return "Both end with the same moves.";
+  if (position == null)
+    return moves[0].length ? "Both end with the same moves." : "Neither made a move.";
   const [a, b] = moves.map((made, place) => [
     searches[place].episode.arm,
     position < made.length ? [" takes ", h("mark", shortened(made[position], 80))] : " stops",
   ]);
-  return [h("strong", `They part at move ${position + 1}: `), a, " and ", b];
+  const where = `at move ${position + 1}: `;
+  const lead = sameAnswer(...searches)
+    ? [h("strong", "Both give the same answer. "), `Their moves first differ ${where}`]
+    : h("strong", `They part ${where}`);
+  return [lead, a, " and ", b];
 }
 
 function searchesPart(searches, position) {
   if (position == null) return "The searches are the same, step for step.";
-  const [a, b] = searches.map(({ episode }) =>
-    h("a", { href: episodeAddress(episode, { step: position + 1 }) }, shortened(episode.arm, 24)),
-  );
+  const [a, b] = searches.map((search) => {
+    // The shorter search may have ended before that step.
+    const href = episodeAddress(
+      search.episode,
+      place(search, null, Math.min(position + 1, search.last)),
+    );
+    return h("a", { href }, search.episode.arm);
+  });
   return [`The searches first differ at step ${position + 1}: `, a, ", ", b];
 }

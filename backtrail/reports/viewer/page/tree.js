@@ -1,8 +1,9 @@
 // The search tree: cards joined by curves, as they stood at a step.
 
+import { departure } from "./backtrack.js";
 import { Camera } from "./camera.js";
 import { fill, h, iconButton, svg } from "./dom.js";
-import { arrange, boundsOf, growsDown, measure } from "./tree_layout.js";
+import { arrange, boundsOf, cardText, growsDown, measure } from "./tree_layout.js";
 import { share } from "./words.js";
 
 const ICONS = {
@@ -36,10 +37,8 @@ export class Tree {
     );
     this.element = h("div.tree", frame, tools);
     this.#arrange();
-    // It has a size only once it is on the page.
-    const sized = new ResizeObserver(() =>
-      this.camera.open(this.boxes.get(this.selected) ?? this.boxes.get(0)),
-    );
+    // It has a size only while it is on the page.
+    const sized = new ResizeObserver(() => this.camera.resize(this.boxes.get(this.selected ?? 0)));
     sized.observe(frame);
   }
 
@@ -47,7 +46,10 @@ export class Tree {
     Object.assign(this, { selected, step });
     const above = this.search.path(selected).slice(0, -1);
     if (above.filter((id) => this.#collapsed.delete(id)).length) this.#arrange();
-    if (this.element.isConnected) this.camera.reveal(this.boxes.get(selected));
+    if (!this.element.isConnected) return;
+    // At a backtrack, the node that was left too, as far as both fit.
+    const left = this.boxes.get(departure(this.search, step)?.left);
+    for (const box of [left, this.boxes.get(selected)]) if (box) this.camera.reveal(box);
   }
 
   toggle(id) {
@@ -81,7 +83,7 @@ export class Tree {
 
   #card(id) {
     const { score, viable } = this.search.nodes[id];
-    const label = this.search.label(id).slice(0, 600);
+    const label = cardText(this.search, id).slice(0, 600);
     const order = this.search.expansion.get(id);
     const hint = `${order ? `Expansion ${order}. ` : ""}Click to collapse or open.`;
     return h(
@@ -92,8 +94,9 @@ export class Tree {
         "data-id": id,
         title: `#${id} ${label}`,
       },
+      h("span.id", `#${id}`),
       h("span.label", label),
-      score != null && h("span.value", share(score)),
+      score != null && h("span.value"),
       viable && id > 0 && h("i.viable"),
       (order || this.search.children[id].length > 0) && h("span.knob", { title: hint }, order),
     );
@@ -102,8 +105,7 @@ export class Tree {
   /** Only what is in sight is on the page, so that the size of the tree hardly matters. */
   #paint() {
     const { search, step, boxes, camera } = this;
-    const at = step === search.last ? search.chosen : (search.events[step - 1]?.node ?? 0);
-    const [trail, abandoned] = [new Set(search.path(at)), this.#abandoned()];
+    const [trail, abandoned] = [new Set(search.path(search.focus(step))), this.#abandoned()];
     const shapes = Object.fromEntries(STROKES.map((kind) => [kind, ""]));
     const [cards, sees] = [[], camera.sight()];
     for (const [id, box] of boxes) {
@@ -131,6 +133,7 @@ export class Tree {
       pruned: search.times("prune", id, step),
       expanded: search.times("expand", id, step),
       returned: search.times("backtrack", id, step),
+      barren: !search.childrenAt(id, step).length,
       collapsed: this.#collapsed.has(id),
       trail: kind === "chosen",
       abandoned: kind === "abandoned",
@@ -139,7 +142,9 @@ export class Tree {
       parting: id === this.marked,
     };
     const held = Object.keys(states).filter((name) => states[name]);
-    card.className = ["node", search.verdict(id, step), ...held].join(" ");
+    const { verdict, score } = search.judgement(id, step);
+    card.className = ["node", verdict, ...held].join(" ");
+    card.querySelector(".value")?.replaceChildren(verdict && share(score));
     card.ariaSelected = states.selected;
     card.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
     card.style.setProperty("--lines", this.sizes.lines[id]);
@@ -148,8 +153,7 @@ export class Tree {
 
   /** At a backtrack, the path to where the search was. */
   #abandoned() {
-    const [before, event] = [this.search.events[this.step - 2], this.search.events[this.step - 1]];
-    return new Set(event?.kind === "backtrack" && before ? this.search.path(before.node) : []);
+    return new Set(this.search.path(departure(this.search, this.step)?.left));
   }
 }
 

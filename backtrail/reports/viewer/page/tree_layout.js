@@ -1,27 +1,35 @@
 // A tidy tree. A child's id is above its parent's, so nothing recurses.
 
 import { textWidth } from "./dom.js";
+import { shortened } from "./words.js";
 
 const [FONT, LINE, MOST_LINES] = [12, 15, 4];
 const [LEAST_TEXT, MOST_TEXT] = [24, 190];
 const [GAP_X, GAP_Y, GAP_DOWN, COUSINS] = [38, 9, 28, 0.35];
-const [PADDING, SCORE] = [24, 34];
+const [PADDING, SCORE, ID_FONT] = [30, 34, 10];
 
 const heightOf = (lines) => lines * LINE + 13;
+
+/** A node's moves, and the start of what a tool answered. */
+export function cardText(search, id) {
+  const answered = search.nodes[id].observation?.slice(0, 200).replace(/\s+/g, " ");
+  return search.label(id) + (answered == null ? "" : `\n→ ${shortened(answered, 26)}`);
+}
 
 /** The width of each column, the lines of each node, and the height of a row. */
 export function measure(search) {
   const [depths, lines, texts, scored] = [[], [], [], []];
   for (const { id, parent, score } of search.nodes) {
     const depth = (depths[id] = parent == null ? 0 : depths[parent] + 1);
-    const parts = search.label(id).split("\n", MOST_LINES);
+    const parts = cardText(search, id).split("\n", MOST_LINES);
     const widths = parts.map((part) => textWidth(part.slice(0, 200), FONT) + 2);
     texts[depth] = Math.max(texts[depth] ?? LEAST_TEXT, ...widths);
     scored[depth] ||= score != null;
     const wrapped = widths.reduce((sum, width) => sum + Math.ceil(width / MOST_TEXT), 0);
     lines[id] = Math.min(wrapped, MOST_LINES);
   }
-  const widths = texts.map((text, at) => Math.min(text, MOST_TEXT) + PADDING + SCORE * scored[at]);
+  const padding = PADDING + textWidth(`#${search.nodes.length}`, ID_FONT);
+  const widths = texts.map((text, at) => Math.min(text, MOST_TEXT) + padding + SCORE * scored[at]);
   const lefts = [0];
   for (const width of widths) lefts.push(lefts.at(-1) + width + GAP_X);
   return { depths, widths, lefts, lines, height: heightOf(Math.max(...new Set(lines))) };
