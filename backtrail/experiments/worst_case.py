@@ -96,7 +96,7 @@ class WorstCase:
         each += max(other.cap for other in role_models.values()) + self.acts * MAX_OBSERVATION
         model = role_models[role].model
         if math.isinf(quoted):
-            return math.inf, model.price and (math.inf if model.price.input else first.usd)
+            return math.inf, math.inf if model.price and model.price.input else first.usd
         sent = first.input_tokens + int(quoted) * each
         most = model.charge(Reply(input_tokens=sent, output_tokens=role_models[role].cap))
         return most.tokens, most.usd

@@ -55,7 +55,7 @@ def create(
     try:
         written = tomli_w.dumps(manifest.experiment)
         "".join([written, *(arm.name for arm in arms)]).encode()
-    except UnicodeError as error:
+    except UnicodeEncodeError as error:
         near = error.object[max(0, error.start - 30) : error.end + 30]
         raise InputError(f"An option or a path is not valid Unicode: {near!a}.") from None
     except TypeError as error:

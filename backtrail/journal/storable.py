@@ -60,9 +60,9 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 def _mend(plain: Any, where: Sequence[int | str], fault: str) -> list[str]:
     """Mend the value at `where`. If that takes a removal, give the name of what went."""
-    holders = []
+    holders: list[tuple[Any, Any, Any]] = []
     for step in where:
-        if not isinstance(plain, list if isinstance(step, int) else dict):
+        if type(plain) is not (list if isinstance(step, int) else dict):
             break
         try:
             holders.append((plain, step, plain := plain[step]))

@@ -63,7 +63,7 @@ class GraphTools:
     def holds(self, subject: str, relation: str, object_: str) -> bool:
         """Whether the graph has this fact, which is given by names or by ids."""
         near, far = self._known(subject), self._known(object_)
-        return near is not None and any(far in ends[1] for ends in self._ends(near, relation))
+        return near is not None and any(far in ends for _, ends, _ in self._ends(near, relation))
 
     def latest(self, observed: Sequence[tuple[ToolCall, str]]) -> list[str]:
         """The entities that the last call showed, if it followed a relation."""
@@ -72,7 +72,8 @@ class GraphTools:
         arguments = observed[-1][0].arguments
         if isinstance(arguments, str) or not (known := self._known(str(arguments.get("entity")))):
             return []
-        sides = (s for ends in self._ends(known, str(arguments.get("relation"))) for s in ends[1:])
+        found = self._ends(known, str(arguments.get("relation")))
+        sides = (side for _, objects, subjects in found for side in (objects, subjects))
         return list(dict.fromkeys(entity for side in sides for entity in side[:MOST_NAMES]))
 
     def calls(

@@ -227,7 +227,8 @@ def _call(trace: Trace, position: int, call: Call) -> Iterator[Line]:
     about = f"  {trace.uses[position].role}, {call_text.cost(call)}"
     yield []
     yield [(f"Call {position}", "bold cyan"), (about, "dim")]
-    for remark in filter(None, [purpose and call_text.purpose(purpose), call_text.settings(call)]):
+    why = call_text.purpose(purpose) if purpose else ""
+    for remark in filter(None, [why, call_text.settings(call)]):
         yield [(remark, "dim")]
     for title, text in (*call_text.asked(call.request), *call_text.answered(call)):
         yield from quoted(title, text)
