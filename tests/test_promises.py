@@ -23,11 +23,12 @@ from backtrail.experiments.plan.editions import edition
 from backtrail.experiments.plan.spec import Experiment, packaged
 from backtrail.models.spec import ModelSpec
 from backtrail.search.controller import CONTROLLERS
+from backtrail.support.options import public_fields
 
 SAMPLES = Path(__file__).parent / "samples"
 DRAWING = ["Cell", "Edge", "Graph", "Table", "Vertex"]
-STATED = """graph refusal run roles most_steps invites_reasoning wording is_control uses_tools
-    may_branch"""
+STATED = """graph refusal run roles most_steps most_quoted invites_reasoning wording is_control
+    uses_tools may_branch"""
 ONLY = {
     "Search": """solve expand draw evaluate ask state answer score parent children path ranked vote
         prune backtrack select until_stopped
@@ -65,7 +66,7 @@ def first_defaults(kind):
 
 def options(name, kind):
     first = first_defaults(kind)
-    for option, field in kind.model_fields.items():
+    for option, field in public_fields(kind).items():
         if field.is_required() or field.default_factory or isinstance(field.default, BaseModel):
             yield f"{name}: {option}"
             continue
@@ -112,7 +113,7 @@ def surface():
         for option in command.params:
             yield from (f"command {name} {flag}" for flag in option.opts + option.secondary_opts)
     for name in CONTROLLERS.modules:
-        own = set(CONTROLLERS.find(name).model_fields)
+        own = public_fields(CONTROLLERS.find(name))
         yield f"strategy {name}"
         yield from (f"strategy {name}: {option}" for option in own)
     for name in ENVIRONMENTS.modules:

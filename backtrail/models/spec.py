@@ -37,6 +37,8 @@ class Sampling(Options):
 
 
 class ModelSpec(Sampling):
+    """A model and its settings, as in `--model openai:NAME,temperature=0,max_tokens=2000`."""
+
     model: str
     """`openai:NAME`, `hf:REPO_OR_FOLDER`, `reward:NAME`, or a LangChain `provider:name`."""
     base_url: Addresses = None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from backtrail.support.errors import InputError, unknown
 
@@ -12,7 +13,10 @@ NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w.-]*\s*=)")
 
 
 class Options(BaseModel):
-    """A class whose fields are a user's options. A field's docstring is its help."""
+    """A class whose fields are a user's options. A field's docstring is its help.
+
+    A field with `repr=False` is for our own use, such as holding an older edition's behaviour.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
@@ -20,6 +24,10 @@ class Options(BaseModel):
 
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def public_fields(kind: type[BaseModel]) -> dict[str, FieldInfo]:
+    return {name: field for name, field in kind.model_fields.items() if field.repr}
 
 
 def read_options(text: str, what: str) -> dict[str, str]:
@@ -53,7 +61,7 @@ def validated(kind: type[M], values: Mapping[str, Any], what: str) -> M:
         first = error.errors()[0]
     where = ".".join(str(part) for part in first["loc"])
     if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
-        raise InputError(f"{what}: {unknown('option', where, kind.model_fields)}")
+        raise InputError(f"{what}: {unknown('option', where, public_fields(kind))}")
     if first["type"] == "missing":
         raise InputError(f"{what}: {where} is missing.")
     subject = f"{where}={first['input']!r:.80}: " if where else ""

@@ -58,27 +58,37 @@ def _summary(described: object) -> str:
 
 def _line(catalogue: "Catalogue[Any]", name: str) -> str:
     from backtrail.search.controller import Judging, Writing
+    from backtrail.support.options import public_fields
 
     try:
         kind = catalogue.find(name)
     except InputError as error:
         return str(error)
     shared = {*Writing.model_fields, *Judging.model_fields} - {"judge"}
-    own = [option for option in kind.model_fields if option not in shared]
+    own = [option for option in public_fields(kind) if option not in shared]
     return f"{_summary(kind)}\nOptions: {', '.join(own)}" if own else _summary(kind)
 
 
 def _explain(kind: "type[BaseModel]") -> None:
-    rows = {}
-    for option, field in kind.model_fields.items():
+    from backtrail.search.controller import Controller, Judging, Writing
+    from backtrail.support.options import public_fields
+
+    common = {*Writing.model_fields, *Judging.model_fields} if issubclass(kind, Controller) else ()
+    own: dict[str, str] = {}
+    shared: dict[str, str] = {}
+    for option, field in public_fields(kind).items():
         parts = (field.annotation, *get_args(field.annotation))
         choices = [str(c) for part in parts if get_origin(part) is Literal for c in get_args(part)]
         plain = not (field.is_required() or field.default_factory)
-        default = f"={field.default}".lower() if plain else ""
+        given = ",".join(map(str, d)) if isinstance(d := field.default, tuple) else d
+        default = f"={given}".lower() if plain else ""
         listed = f" ({', '.join(choices)})" if choices else ""
+        rows = shared if option in common else own
         rows[f"{option}{default}"] = f"{field.description or ''}{listed}"
     typer.echo(inspect.cleandoc(kind.__doc__ or "") + "\n")
-    _table("Options", rows)
+    _table("Options", own)
+    _table("Options that other strategies have too", shared)
+    _table("Controls", {name: _summary(c) for name, c in getattr(kind, "controls", {}).items()})
 
 
 def _table(title: str, rows: dict[str, str]) -> None:

@@ -85,8 +85,8 @@ class Crosswords(Environment):
     """Show no options: the model names its own candidates."""
     exemplar_difficulty: Literal["mixed", "easy", "medium", "hard"] = "mixed"
     """Of worked examples. Five mixed ones are 2 easy, 2 medium and 1 hard."""
-    stages: Literal["full", "simple"] = "full"
-    """simple: examples are not chosen for a dead end, and list no remaining constraints."""
+    stages: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: examples are not chosen for a dead end, and list no remaining constraints."""
 
     difficulty: Difficulty = "hard"
     """Of generated distractors."""

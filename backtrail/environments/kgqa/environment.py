@@ -37,10 +37,10 @@ class GraphQuestions(Environment):
     """How many texts bm25 finds."""
     passage_words: int = Field(default=300, ge=1, le=1_000_000)
     """Each text is cut after this many words."""
-    claims: Literal["full", "simple"] = "full"
-    """simple: a model judge may use only the passages, so a true fact that they omit fails."""
-    solved_by: Literal["strict", "either"] = "strict"
-    """either: an episode is also correct if its reply contains a gold answer anywhere."""
+    claims: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: a model judge may use only the passages, so a fact that they omit fails."""
+    solved_by: Literal["strict", "either"] = Field(default="strict", repr=False)
+    """Edition 1: an episode is also correct if its reply contains a gold answer anywhere."""
     exemplars: int = Field(default=4, ge=0, le=100)
     """Demonstrations, for the strategies that use them. The paper has 4 or 8."""
     exemplar_triples: int | None = Field(default=None, ge=2, le=6)

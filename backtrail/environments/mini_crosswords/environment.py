@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field
+
 from backtrail.environments.base import Environment
 from backtrail.environments.downloads import Published
 from backtrail.environments.mini_crosswords.rules import SLOTS, MiniCrossword, MiniKey
@@ -26,8 +28,8 @@ class MiniCrosswords(Environment):
 
     split: Literal["all", "test"] = "all"
     """test: games 0, 5, ..., 95, on which the Tree of Thoughts paper reports."""
-    claims: Literal["full", "simple"] = "full"
-    """simple: a model judge is not asked about the gaps in an answer, so a short row passes."""
+    claims: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: a model judge is not asked about the gaps in an answer, so short rows pass."""
 
     metrics = ("words", "letters", "games")
     published: ClassVar[Mapping[str, Published]] = {"all": _FILE}

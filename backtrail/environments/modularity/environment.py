@@ -40,10 +40,10 @@ class Modularity(Environment):
     """Only the blocks whose density is nearest to this. By default all, from line to clique."""
     relabel: bool = False
     """Show shuffled numbers in place of the names in your file. Generated graphs always do."""
-    claims: Literal["full", "simple"] = "full"
-    """simple: a model judge only rates the groups, so it misses a doubled or invented node."""
-    stages: Literal["full", "simple"] = "full"
-    """simple: a stage in the examples of staged-prompt places one node, and not a whole group."""
+    claims: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: a model judge only rates the groups, so it misses a doubled or invented node."""
+    stages: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: a stage in the examples of staged-prompt places one node, not a whole group."""
 
     metrics = METRICS
     plain_mean = False

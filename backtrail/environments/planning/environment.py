@@ -48,8 +48,8 @@ class Planning(Environment):
     """explore: the map is not stated. The agent has tools to look around and to take a step."""
     hint: Literal["none", "bfs", "dfs"] = "none"
     """A description of a search algorithm after the question."""
-    claims: Literal["full", "simple"] = "full"
-    """simple: a model judge checks only the steps and the end, so a longer route passes."""
+    claims: Literal["full", "simple"] = Field(default="full", repr=False)
+    """Edition 1: a model judge checks only the steps and the end, so a longer route passes."""
     pairs: int = Field(default=1, ge=1, le=1000)
     """Starts and goals for each step-path condition, on a paper's graph or a graph file."""
     start: Name | None = None

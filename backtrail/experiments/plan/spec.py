@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -99,6 +99,12 @@ class Experiment(Options):
     published: list[Figure] = Field(default_factory=list)
     caveats: str = ""
     """What to know before setting our figures beside the published ones."""
+
+    @model_validator(mode="after")
+    def _check_cap(self) -> Self:
+        if self.cap.tool_calls is not None:
+            raise ValueError("tool_calls limits an episode, so give it as a budget and not a cap")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -101,7 +101,11 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         backtracks=_sum(graded, "backtracks"),
         curve=name_without(arm.name, {"budget": ""} | ({} if arm.budget else {"samples": ""})),
         reasoning=arm.reasoning,
-        sampling=arm.sampling,
+        sampling={  # A reward model writes nothing, so it has no cap to show or compare.
+            role: own
+            for role, own in arm.sampling.items()
+            if not arm.models.get(role, "").startswith("reward:")
+        },
         replies=replies,
         lost=lost,
         withheld=withheld(arm, len(episodes), lost, replies),

@@ -14,7 +14,7 @@ class Reasoner(Solving):
     exemplars: int | None = Field(default=None, ge=0, le=100)
     """Worked examples. By default the environment's setting."""
 
-    def invites_reasoning(self) -> bool:
+    def invites_reasoning(self) -> bool | None:
         return True
 
 
@@ -48,12 +48,12 @@ class Chatting(Reasoner):
 
     solver: Role = "model"
     """model or @NAME."""
-    by: Literal["text"] = "text"
-    """Always text."""
-    retries: int = Field(default=0, ge=0, le=0)
-    """Always 0."""
+    # These options of other solvers would do nothing here, so they are fixed and unlisted.
+    by: Literal["text"] = Field(default="text", repr=False)
+    retries: int = Field(default=0, ge=0, le=0, repr=False)
+    error: float = Field(default=0, repr=False)
     default_temperature: ClassVar[float | None] = 0.7
-    uses_tools = False
+    uses_tools: ClassVar[bool] = False
 
 
 def listed(value: object) -> object:

@@ -27,7 +27,14 @@ class History:
 
 
 class AdaptiveBranching(Sampler, Judging):
-    """Let Thompson sampling choose between a new answer and refining one that there is."""
+    """Let Thompson sampling choose between a new answer and refining one that there is.
+
+    From Misaki et al., arXiv 2503.04412: variant A, with Beta priors. A trace shows the answers
+    side by side, and each prompt shows which answer it refines.
+
+    It costs `samples` calls, one after another, and the judging of each. Use it when you do not
+    know whether new samples or revisions pay more.
+    """
 
     samples: int = Field(default=16, ge=1, le=10_000)
     """Whole answers to draw, new or refined. It stops sooner at a score of 1."""

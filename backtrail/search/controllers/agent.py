@@ -2,29 +2,31 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 from pydantic import BaseModel, Field
 
-from backtrail import Function, InputError, Problem, Role, Search, Solving
+from backtrail import Function, InputError, Problem, Search
+from backtrail.search.controllers._sampling import Chatting
 
 _QUESTION = ("question", "input", "query", "task")
 _ANSWER = ("structured_response", "answer", "output", "result", "messages")
 
 
-class Agent(Solving):
+class Agent(Chatting):
     """Run your own LangGraph or LangChain agent, with the arm's model and the problem's tools."""
 
     build: Function | None = None
     """FILE.py:NAME of build(model) or build(model, tools), which gives a graph or a Runnable."""
-    solver: Role = "model"
-    """The model that it is handed: model or @NAME."""
-    by: Literal["text"] = "text"
-    """Always text."""
+    exemplars: int | None = Field(default=0, ge=0, le=100)
+    """Worked examples before the task; `none` takes the environment's setting."""
     steps: int | None = Field(default=100, ge=1)
     """How often it may call the model; `none` leaves only the budget."""
-    may_branch = False
+    default_temperature, uses_tools, may_branch = None, True, False
+
+    def invites_reasoning(self) -> None:
+        return None
 
     def refusal(self, problem: Problem) -> str | None:
         if self.build is None:
@@ -35,9 +37,6 @@ class Agent(Solving):
 
     def most_steps(self, depth: int) -> int | None:
         return self.steps
-
-    def most_calls_with_tools(self, depth: int, claims: int | None) -> dict[str, int] | None:
-        return self.most_calls(depth, None, claims)
 
     async def run(self, search: Search) -> None:
         assert self.build

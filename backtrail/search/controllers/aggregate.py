@@ -18,7 +18,14 @@ class Population:
 
 
 class Aggregate(Voting):
-    """Keep a population of answers, and write each new one from a few of the last generation."""
+    """Keep a population of answers, and write each new one from a few of the last generation.
+
+    From Venkatraman et al., arXiv 2509.26626. The model sees the reasoning of each answer in its
+    group. The last generation votes.
+
+    It costs `samples` long calls for each generation. Use it when there is no judge, and wrong
+    answers have right parts.
+    """
 
     group: int = Field(default=3, ge=1)
     """Answers that each new one is written from: the paper's K."""

@@ -31,7 +31,13 @@ class Backjump(Stepwise):
     """Check claims only until one fails, and from a dead end jump to the move that caused it.
 
     If every way is barred, the judge has erred: its least certain rejection is excused, and the
-    search runs again over the verdicts that it has.
+    search runs again over the verdicts that it has. This is conflict-directed backjumping (Prosser,
+    1993), with claims as the constraints. It checks first the claims in the place that has failed
+    most. It jumps only where all listed moves were tried and two other paths list the same moves;
+    elsewhere it goes back one move.
+
+    It stops at the first answer whose claims all pass. Use it when judging is the main cost, and
+    the judge seldom accepts a false claim.
     """
 
     def graph(self) -> Graph:

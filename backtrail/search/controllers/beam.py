@@ -21,7 +21,14 @@ class Level:
 
 
 class Beam(Stepwise):
-    """Breadth-first search: propose moves from every kept state, judge them, and keep the best."""
+    """Breadth-first search: propose moves from every kept state, judge them, and keep the best.
+
+    From Yao et al., arXiv 2305.10601. It ends when the best kept state is complete. With `subtrees`
+    equal to `width`, it is diverse verifier tree search.
+
+    Each level costs `width` proposals, and judges `k` states for each. Use it for short, wide
+    problems.
+    """
 
     width: int = Field(default=5, ge=1, le=1000)
     """States to keep at each step: the paper's b."""
@@ -48,7 +55,8 @@ class Beam(Stepwise):
         return self.width * depth
 
     def most_quoted(self, solution: int) -> int:
-        rivals = self.width * (1 + self._states_a_step(None)) if self.rank == "vote" else 0
+        # A vote shows each kept state and each of its children.
+        rivals = self.width * super().most_quoted(0) if self.rank == "vote" else 0
         return max(rivals * solution, super().most_quoted(solution))
 
     async def propose(self, search: Search, level: Level) -> Command[Literal["evaluate"]] | None:

@@ -18,6 +18,10 @@ class BestFirst(Stepwise):
     """Always go on from the best open state, wherever in the tree it is.
 
     It ends when that state is complete. Of equal states it takes an answer first, then the deepest.
+    After Koh et al., arXiv 2407.01476, who stop at a threshold instead.
+
+    It costs as much as `tot`, or more if scores fall with depth. Use it when scores at different
+    depths can be compared.
     """
 
     def graph(self) -> Graph:

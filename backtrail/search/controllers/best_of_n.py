@@ -10,7 +10,14 @@ from backtrail.search.controllers._sampling import Sampler
 
 
 class BestOfN(Sampler, Judging):
-    """Sample several answers, have the judge score each, and take the best."""
+    """Sample several answers, have the judge score each, and take the best.
+
+    From Snell et al., arXiv 2408.03314. It samples and judges in batches that double, so that a
+    budget is never spent on samples alone.
+
+    It costs `samples` calls, and the judging of each distinct solution. Use it when checking is
+    easier than solving.
+    """
 
     pick: Literal["top", "weighted"] = "top"
     """The answer with the highest score, or the one whose samples' scores add up to the most."""

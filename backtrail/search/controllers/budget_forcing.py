@@ -13,7 +13,13 @@ _ANSWER = re.compile(r"^\W{0,9}(?:final )?answer\b|\\boxed", re.IGNORECASE | re.
 
 
 class BudgetForcing(Chatting):
-    """When the model stops reasoning, write "Wait" for it. At a limit, make it answer."""
+    """When the model stops reasoning, write "Wait" for it. At a limit, make it answer.
+
+    From Muennighoff et al., arXiv 2501.19393. If the model does not think, its reasoning is all
+    that comes before its answer. Answers that are taken back count towards `limit`.
+
+    It costs up to `waits` + 2 calls, and needs a server that takes a prefill.
+    """
 
     waits: int = Field(default=2, ge=0, le=100)
     """How often the end of its reasoning is taken back."""

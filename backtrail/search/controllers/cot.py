@@ -4,6 +4,9 @@ from backtrail.search.controllers._prompting import Prompting
 
 
 class ChainOfThought(Prompting):
-    """Reason step by step, then answer."""
+    """Reason step by step, then answer.
+
+    It costs one call. Use it as the baseline for any search.
+    """
 
     style = "cot"

@@ -11,7 +11,11 @@ from backtrail.search.controllers._sampling import Chatting, listed
 
 
 class Debate(Chatting):
-    """Several solvers answer, read each other and answer again. Their last answers vote."""
+    """Several solvers answer, read each other and answer again. Their last answers vote.
+
+    From Du et al., arXiv 2305.14325. It costs `rounds` calls for each solver. Use it with models
+    that err in different ways.
+    """
 
     others: Annotated[
         tuple[Role, ...], BeforeValidator(listed), Field(min_length=1, max_length=20)

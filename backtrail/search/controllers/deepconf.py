@@ -9,11 +9,14 @@ from typing import Literal
 from pydantic import Field
 
 from backtrail import Reply, Search
-from backtrail.search.controllers._sampling import Chatting
+from backtrail.search.controllers._sampling import Chatting, Sampler
 
 
-class DeepConf(Chatting):
-    """Sample answers, keep those written most confidently, and let them vote by confidence."""
+class DeepConf(Chatting, Sampler):
+    """Sample answers, keep those written most confidently, and let them vote by confidence.
+
+    From Fu et al., arXiv 2508.15260. It costs `samples` calls, and needs log-probabilities.
+    """
 
     samples: int = Field(default=16, ge=1, le=10_000)
     """Whole answers to draw."""
@@ -22,15 +25,9 @@ class DeepConf(Chatting):
     measure: Literal["bottom", "lowest", "tail", "mean"] = "bottom"
     """An answer's confidence: that of its worst tenth of windows, worst, last, or all tokens."""
     window: int = Field(default=2048, ge=1)
-    """Tokens in a window. Windows overlap."""
+    """Tokens in a window. Windows overlap. The default suits long thinking."""
     top: int = Field(default=20, ge=1, le=100)
     """A token's confidence is minus the mean log-probability of this many likeliest tokens."""
-
-    def most_steps(self, depth: int) -> int:
-        return self.samples
-
-    def most_quoted(self, solution: int) -> int:
-        return 0
 
     async def run(self, search: Search) -> None:
         messages = await search.prompt()

@@ -4,6 +4,9 @@ from backtrail.search.controllers._prompting import Prompting
 
 
 class FewShot(Prompting):
-    """Answer at once, after worked examples."""
+    """Answer at once, after worked examples.
+
+    It costs one call. Use it when the form of the answer is the difficulty.
+    """
 
     style = "direct"

@@ -15,7 +15,11 @@ class Path:
 
 
 class Greedy(Stepwise):
-    """Take the move that the judge likes best, and never look back."""
+    """Take the move that the judge likes best, and never look back.
+
+    Each move costs a proposal and the judging of `k` states. Use it to measure what backtracking
+    adds.
+    """
 
     def graph(self) -> Graph:
         return flow(Path, self.propose, self.evaluate)

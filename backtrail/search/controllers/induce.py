@@ -22,7 +22,15 @@ class Theory:
 
 
 class Induce(Solving):
-    """State the rules, test them on training pairs that were held back, revise, then answer."""
+    """State the rules, test them on training pairs that were held back, revise, then answer.
+
+    Lin et al. suggest this for linguistic puzzles. It runs only on problems with training pairs. A
+    pair that was shown as a mistake is not tested again, and the final answer is written with all
+    pairs in view.
+
+    It costs from 3 to 2 + 2 * `rounds` calls. Use it when all answers follow from one hidden
+    system.
+    """
 
     held_out: int | None = Field(default=None, ge=1)
     """Training pairs to hold back. By default a third of them."""

@@ -4,6 +4,9 @@ from backtrail.search.controllers._prompting import Prompting
 
 
 class LeastToMost(Prompting):
-    """Settle smaller questions in order, then answer."""
+    """Settle smaller questions in order, then answer.
+
+    It costs one call. Use it when the parts of a problem have a natural order.
+    """
 
     style = "least_to_most"

@@ -16,7 +16,14 @@ class Swarm:
 
 
 class Particles(Stepwise):
-    """Each particle takes a random step; then all are drawn anew, the likelier ones more often."""
+    """Each particle takes a random step; then all are drawn anew, the likelier ones more often.
+
+    From Puri et al., arXiv 2502.01618. A particle's weight is the odds of its score. The best
+    answer that any particle reached wins.
+
+    Each level costs `samples` proposals and as many judgings. Use it when the proposer is good, and
+    the judge is too noisy to prune by.
+    """
 
     samples: int = Field(default=8, ge=1, le=10_000)
     """Particles."""

@@ -10,7 +10,13 @@ from backtrail.search.controllers._sampling import Reasoner
 
 
 class Reflexion(Reasoner, Judging):
-    """Try; if the judge objects, write down a lesson, and start afresh with the latest lessons."""
+    """Try; if the judge objects, write down a lesson, and start afresh with the latest lessons.
+
+    From Shinn et al., arXiv 2303.11366. The paper retries when an answer differs from the gold.
+    Here only the judge decides, so expect smaller gains.
+
+    Each trial costs an attempt, its judging and a lesson. Use it with a judge that you trust.
+    """
 
     solver: Role = "model"
     """model or @NAME. It also writes the lessons."""

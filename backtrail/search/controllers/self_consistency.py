@@ -19,7 +19,12 @@ class Poll:
 
 
 class SelfConsistency(Voting):
-    """Sample several chains of thought, and take the answer that most of them reach."""
+    """Sample several chains of thought, and take the answer that most of them reach.
+
+    From Wang et al., arXiv 2203.11171. Only complete answers vote, and the seed breaks ties.
+
+    It costs `samples` calls. Use it when wrong answers scatter and right ones agree.
+    """
 
     window: int | None = Field(default=None, ge=2)
     """Sample this many at a time, and stop as soon as all of one window agree."""

@@ -13,7 +13,11 @@ _SATISFIED = re.compile(r"verdict\W{0,9}correct\b", re.IGNORECASE)
 
 
 class SelfRefine(Reasoner):
-    """Answer, write feedback on the answer, and refine it, until the feedback finds no fault."""
+    """Answer, write feedback on the answer, and refine it, until the feedback finds no fault.
+
+    From Madaan et al., arXiv 2303.17651. It costs 2 to 2 * `rounds` + 1 calls. Use it to see
+    whether a model finds its own mistakes.
+    """
 
     critic: Role = "model"
     """Who writes the feedback: model, as in the paper, or @NAME."""

@@ -17,7 +17,13 @@ class Stage:
 
 
 class Staged(Stepwise):
-    """Make one move and verify it; on an error, go back and propose again, knowing what failed."""
+    """Make one move and verify it; on an error, go back and propose again, knowing what failed.
+
+    From Ding et al., arXiv 2310.01290. It gives a state up after `k` moves from it have failed.
+
+    Each move costs a proposal and its judging. Use it when the first idea is usually right, and the
+    model learns from feedback.
+    """
 
     def graph(self) -> Graph:
         return flow(Stage, self.solve, self.verify, self.go_back)

@@ -4,6 +4,9 @@ from backtrail.search.controllers._prompting import Prompting
 
 
 class StagedPrompt(Prompting):
-    """The model acts out `staged` in one completion, backtracking included."""
+    """The model acts out `staged` in one completion, backtracking included.
+
+    It costs one call. This is the form that the Knowledge Crosswords paper measured.
+    """
 
     style = "staged"

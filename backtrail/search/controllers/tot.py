@@ -30,7 +30,11 @@ class TreeOfThoughts(Stepwise):
     """Depth-first search: propose k moves, judge them, follow the best, and backtrack.
 
     Judges err, so a branch that the judge rejects only waits until the others are done, and the
-    search goes on while any open branch scores more than the best complete state.
+    search goes on while any open branch scores more than the best complete state. From Yao et al.,
+    arXiv 2305.10601, whose form is `prune=0.5`. With `restart`, states keep their verdicts, and it
+    gives up after 100 starts in a row that find no new state.
+
+    It costs up to `steps` proposals, and judges `k` states for each. Use it as the default search.
     """
 
     prune: float | None = Field(default=None, gt=0, le=1)
