@@ -7,7 +7,7 @@ import pytest
 
 import backtrail
 from backtrail.experiments.plan.spec import Experiment
-from backtrail.experiments.running import CHANGEABLE
+from backtrail.experiments.reopening import CHANGEABLE
 
 
 def unpacked(function):

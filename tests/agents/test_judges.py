@@ -5,7 +5,7 @@ from itertools import cycle
 import pytest
 
 from backtrail.agents.oracle import OracleJudge
-from tests.search.toy import Model, Secret, play
+from tests.search.toy import Model, Secret, Word, Words, play
 from tests.sums import adds, run_sums
 
 ONE_CLAIM = {"secret": "a", "letters": "a", "links": [(0,)]}
@@ -129,7 +129,8 @@ async def test_an_oracle_that_errs_does_not_give_the_truth_away_in_its_feedback(
     states = [tuple(word) for word in ("b", "ba", "bab", "baba")]
     blamed = set()
     for seed in "abcdefghijklmnop":
-        verdicts = [v async for _, v in OracleJudge(Secret("bbbb"), 0.4, seed).judge(states)]
+        judge = OracleJudge(Word(Words(secret="bbbb")), Secret("bbbb"), 0.4, seed)
+        verdicts = [v async for _, v in judge.judge(states)]
         rejected = [depth for depth, v in enumerate(verdicts, 1) if v.status == "broken"]
         assert all(len(v.failed[0].moves) == rejected[0] for v in verdicts if v.failed)
         blamed |= set(rejected[:1])

@@ -187,7 +187,8 @@ def test_a_prompt_that_was_too_long_is_asked_again_once_by_each_resume(serve):
 
 def test_a_refused_prompt_does_not_block_a_match_and_the_rival_is_sized_again(serve):
     def wordy(asked):
-        return "Well. " * 99 * ("1 + 7" in asked.prompt) + adds(asked)
+        direct = "only the answer" in asked.prompt
+        return "Well. " * 99 * (direct and "1 + 7" in asked.prompt) + adds(asked)
 
     server = serve(lambda asked: refuses(400)(asked) if "1 + 7" in asked.prompt else wordy(asked))
     run = run_sums(server, limit=3, match="tokens", out="run")

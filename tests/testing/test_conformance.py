@@ -81,6 +81,23 @@ async def swallows_the_halt(search, control):
         search.select(ROOT)
 
 
+def remembers_the_halt():
+    halts = []
+
+    async def step(search, control):
+        try:
+            await search.solve(2, advice="Again." * len(halts))
+        except RunHalted:
+            halts.append(1)
+            raise
+
+    return step
+
+
+def test_a_halt_that_a_controller_swallows_still_suspends_its_episode():
+    check_controller(controller_of(swallows_the_halt), environment_of())
+
+
 @pytest.mark.parametrize(
     ("controller", "check"),
     [
@@ -89,7 +106,7 @@ async def swallows_the_halt(search, control):
         (controller_of(goes_round_the_door), "budget held"),
         (controller_of(lifts_the_budget), "budget held"),
         ("greedy:judge=oracle", "gold-blind"),
-        (controller_of(swallows_the_halt), "resumable"),
+        (controller_of(remembers_the_halt()), "resumable"),
     ],
 )
 def test_a_flawed_controller_fails_its_check(controller, check):

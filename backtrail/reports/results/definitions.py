@@ -36,7 +36,7 @@ def same_definition(a: Arm, b: Arm) -> bool:
 
 def _core(arm: Arm) -> Arm:
     arm = replace(arm, options={}, settings={}, templates={}, conventions={})
-    return replace(arm, planned=0, spared=0, graph=[], reasoning={}, prices={})
+    return replace(arm, planned=0, spared=0, graph=[], reasoning={}, prices={}, warnings=[])
 
 
 def _agree(a: Mapping[str, Any], b: Mapping[str, Any], but: str = "") -> bool:

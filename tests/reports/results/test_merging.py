@@ -90,7 +90,7 @@ def test_runs_of_two_editions_are_warned_of_and_kept_apart(serve):
     assert "The editions of e1 and e2 differ: 1 and 2." in report.data["warnings"][0]
 
 
-@pytest.mark.parametrize("sample", ["game24", "planning", "kgqa"])
+@pytest.mark.parametrize("sample", ["crosswords", "game24", "planning", "kgqa", "modularity"])
 def test_an_arm_of_format_1_joins_the_same_arm_run_today(serve, sample):
     shutil.copytree(SAMPLES / "format-1" / sample, "old")
     model = f"{serve(lambda asked: 'Answer: 1').model},input_price=1,output_price=1"
