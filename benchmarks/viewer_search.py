@@ -8,7 +8,6 @@ memory.
 """
 
 import asyncio
-import os
 import random
 import shutil
 import statistics
@@ -34,6 +33,12 @@ from backtrail.testing import ScriptedServer, SimulatedModel
 EPISODES, LONG_CALLS, ABOUT_A_SECOND = 10_000, 2_500, 1.5
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 TEXTS = {"in one problem": "case 1234 ", "in every episode": "Blank", "nowhere": "zebra crossing"}
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL, check=True)
+print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3])
+"""
+"""A small process starts the command, since a child's peak memory begins at its parent's."""
 Played = tuple[Episode, Trace, list[Call]]
 
 
@@ -134,9 +139,9 @@ def exports(small: backtrail.Run, folder: Path) -> bool:
         shared = " ".join(random.Random(0).choices(words, k=size))[:size] + "\n"
         asyncio.run(enlarge(small, ["cot"], LONG_CALLS, run, shared))
         command = [sys.executable, "-m", "backtrail", "view", str(run), "--export", str(file)]
-        _, status, used = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
-        assert status == 0
-        costs.append((used.ru_utime + used.ru_stime, used.ru_maxrss / 1024))
+        said = subprocess.check_output([sys.executable, "-c", MEASURE, *command])
+        user, system, peak = map(float, said.split())
+        costs.append((user + system, peak / 1024))
         print(
             f"Export of {LONG_CALLS:,} calls that share {size // 1000} KB: {costs[-1][0]:.1f} s, "
             f"{costs[-1][1]:.0f} MB at its peak, from a journal of "

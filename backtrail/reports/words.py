@@ -1,4 +1,4 @@
-"""How counts and lists are written in a sentence."""
+"""How counts, prices and lists are written in a sentence."""
 
 from collections.abc import Sequence
 
@@ -11,3 +11,11 @@ def listed(items: Sequence[str], most: int | None = None, noun: str = "more arm"
     if most is not None and len(items) > most + 1:
         items = [*items[:most], counted(len(items) - most, noun)]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    if value >= 1 or not value:
+        return f"${value:,.2f}"
+    return f"${value:.{max(2, 1 - int(f'{value:e}'.partition('e')[2]))}f}"

@@ -10,7 +10,7 @@ from backtrail.testing import completion
 from tests.reports.maze import HOSTILE
 from tests.sums import Total
 
-TOWNS, RATE = f"{__name__}:Towns", f"{__name__}:rate"
+TOWNS, RATE = f"{__file__}:Towns", f"{__file__}:rate"
 THOUGHT = r"I need $\frac{1}{2}$ of it."
 OBSERVATION = f"{HOSTILE} $x$\n" + "A line of the page.\n" * 60 + "It has 14 people."
 WORKING = r"So \[ \sqrt{49} = 7 \] and $\text{<img src=x>}$ and $\href{x}{y}$ cost $5 or $6."
@@ -65,13 +65,14 @@ class Doubts(Searching):
     async def run(self, search):
         first, second = await search.expand(0)
         await search.evaluate(first)
-        await search.compare([first, second])
+        await search.compare(first, second)
         search.prune(first, "It lost the vote.")
 
 
 def script(asked):
     if "Find the flaw" in json.dumps(asked.body["messages"]):
-        return completion(asked, CRITICISM)
+        token = {"token": CRITICISM, "logprob": -1.0, "top_logprobs": []}
+        return completion(asked, CRITICISM, logprobs={"content": [token]})
     if not asked.body.get("tools"):
         return ANSWER if "too few" in asked.prompt else "Answer: 3"
     seen = sum(turn["role"] == "tool" for turn in asked.body["messages"])

@@ -68,12 +68,13 @@ def _towns(folder, strategies, script=agents.script, **settings):
 @pytest.fixture(scope="session")
 def acted(tmp_path_factory):
     """An agent that calls a tool twice, and then answers."""
-    return _towns(tmp_path_factory, ["react", f"best-of-n:n=1,judge={agents.RATE},name=rated"])
+    rated = f"best-of-n:samples=1,judge={agents.RATE},name=rated"
+    return _towns(tmp_path_factory, ["react", rated])
 
 
 @pytest.fixture(scope="session")
 def refined(tmp_path_factory):
-    return _towns(tmp_path_factory, f"{agents.__name__}:Refine:name=refine", tools=False)
+    return _towns(tmp_path_factory, f"{agents.__file__}:Refine:name=refine", tools=False)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ from backtrail.reports.curves import notes
 from backtrail.reports.curves.pooling import PREDICTIONS, NoPool, Pool, pools_of
 from backtrail.reports.curves.records import Estimate, Point, PooledArm, Rule, RunCurves
 from backtrail.reports.curves.sweeps import with_sweeps_nested
+from backtrail.reports.forks import fork_notices
 from backtrail.reports.results.prefix import complete_prefix
 from backtrail.support.seeds import seeded
 
@@ -48,7 +49,8 @@ def curves_of(journal: Journal) -> RunCurves:
         found.pools.append(PooledArm(arm.name, _kind(arm), len({e.problem for e in episodes})))
         said += [(arm.name, note) for note in notes.on_pools(arm, pooled)]
     found = with_sweeps_nested(found, arms)
-    return replace(found, notes=list(notes.written(said, found, stopped=stopped)))
+    written = notes.written(said, found, stopped=stopped)
+    return replace(found, notes=[*fork_notices(journal.manifest), *written])
 
 
 def _doubling(size: int) -> list[int]:
@@ -106,7 +108,8 @@ def _point(arm: Arm, episodes: Sequence[Episode], reason: str, interval: Interva
     found = interval(Scores.pooled((e.problem, float(e.outcome == "correct"), 1) for e in episodes))
     spent, count = total(episode.usage for episode in episodes), len(episodes)
     calls = sum(used.calls for e in episodes for role, used in e.roles.items() if role != "judge")
-    unknown = arm.strategy == PREDICTIONS and not spent.calls
+    predicted = arm.strategy == PREDICTIONS and not spent.calls
+    unknown = predicted or any(episode.unmetered for episode in episodes)
     return Point(
         arm.name,
         _kind(arm),
@@ -114,7 +117,7 @@ def _point(arm: Arm, episodes: Sequence[Episode], reason: str, interval: Interva
         found.mean,
         found.low,
         found.high,
-        1.0 if unknown else calls / count,
+        1.0 if predicted else calls / count,
         None if unknown else spent.tokens / count,
         None
         if unknown or spent.usd is None

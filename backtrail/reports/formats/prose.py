@@ -42,14 +42,6 @@ def amount(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 or not value else f"{value:.1f}"
 
 
-def dollars(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    if value >= 1 or not value:
-        return f"${value:,.2f}"
-    return f"${value:.{max(2, 1 - int(f'{value:e}'.partition('e')[2]))}f}"
-
-
 def p_value(p: float) -> str:
     """A significant value is never rounded up to 0.05."""
     return "<0.001" if p < 0.001 else f"{min(p, 0.049):.3f}" if p < 0.05 else f"{p:.2f}"

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from backtrail.evaluators.statistics import MeanInterval
 from backtrail.reports.curves.records import RULE_TITLES, Estimate, Point, PooledArm, RunCurves
 from backtrail.reports.formats.blocks import Block, Column, Heading, Paragraph, Row, Table
-from backtrail.reports.formats.prose import Scale, amount, dollars
-from backtrail.reports.words import counted, listed
+from backtrail.reports.formats.prose import Scale, amount
+from backtrail.reports.words import counted, dollars, listed
 
 _PERCENT = Scale()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from backtrail.records import Usage
 from backtrail.reports.formats.blocks import Block, Column, Heading, Link, Paragraph, Row, Table
-from backtrail.reports.formats.prose import NOTHING, Scale, amount, dollars
+from backtrail.reports.formats.prose import NOTHING, Scale, amount
 from backtrail.reports.layout.reasoning import described
 from backtrail.reports.layout.verdicts import label, scale_of
 from backtrail.reports.results.records import (
@@ -12,7 +12,7 @@ from backtrail.reports.results.records import (
     Findings,
     RoleUsage,
 )
-from backtrail.reports.words import counted, listed
+from backtrail.reports.words import counted, dollars, listed
 
 OTHER_OUTCOMES = {
     "incomplete": "Incomplete answer",

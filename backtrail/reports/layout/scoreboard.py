@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.records import Usage, total
 from backtrail.reports.formats.blocks import Bar, Block, Column, Link, Paragraph, Row, Table
-from backtrail.reports.formats.prose import amount, dollars
+from backtrail.reports.formats.prose import amount
 from backtrail.reports.layout import reasoning
 from backtrail.reports.layout.details import OTHER_OUTCOMES, function_name
 from backtrail.reports.layout.verdicts import numbers, scale_of, short_names
@@ -13,7 +13,7 @@ from backtrail.reports.results.records import (
     ArmResult,
     Findings,
 )
-from backtrail.reports.words import counted, listed
+from backtrail.reports.words import counted, dollars, listed
 
 _GROUPS = {
     "": "",

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from backtrail.reports.formats.prose import dollars
 from backtrail.reports.results.records import ArmResult, Findings
-from backtrail.reports.words import counted, listed
+from backtrail.reports.words import counted, dollars, listed
 
 
 def stops(data: Findings, arms: Sequence[ArmResult], names: Mapping[str, str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from backtrail.evaluators.paired import NEGLIGIBLE
 from backtrail.evaluators.statistics import MeanInterval
 from backtrail.reports.formats.blocks import Block, Column, Heading, Link, Paragraph, Row, Table
-from backtrail.reports.formats.prose import Scale, amount, dollars, p_value
+from backtrail.reports.formats.prose import Scale, amount, p_value
 from backtrail.reports.layout import reasoning, settling
 from backtrail.reports.results.records import (
     ArmResult,
@@ -13,7 +13,7 @@ from backtrail.reports.results.records import (
     Findings,
 )
 from backtrail.reports.results.summary import leader, ranked
-from backtrail.reports.words import listed
+from backtrail.reports.words import dollars, listed
 
 _MOST_NAMED = 3
 """A sentence names this many arms, and gives the number of the rest."""

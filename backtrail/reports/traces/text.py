@@ -9,9 +9,11 @@ from rich.style import Style
 from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
 from backtrail.records import Arm, Call, Episode, Node, Trace, Usage
+from backtrail.reports.forks import origin
 from backtrail.reports.traces import calls as call_text
 from backtrail.reports.traces.rows import answer_text
 from backtrail.reports.traces.trajectories import chosen_path, stored_call, trace_of
+from backtrail.reports.words import dollars
 from backtrail.support.errors import InputError
 from backtrail.support.safe import for_terminal
 
@@ -45,8 +47,10 @@ def listing(episodes: Sequence[Episode], arms: Sequence[Arm]) -> Iterator[Line]:
             labels[episode.arm],
             episode.outcome,
             cause_of(episode) or "",
-            f"{(usage := episode.usage).calls:,}",
-            f"{usage.tokens:,}",
+            *(
+                "unknown" if episode.unmetered else f"{number:,}"
+                for number in (episode.usage.calls, episode.usage.tokens)
+            ),
             " ".join(f"{name}={value}" for name, value in episode.tags.items()),
         ]
         for episode in episodes
@@ -70,8 +74,10 @@ def story(
     if node is not None and not 0 <= node < len(trace.nodes):
         raise InputError(f"{arm.name} has no node {node} here: its last is {len(trace.nodes) - 1}.")
     yield from _heading(episode, arm)
+    if where := origin(journal.manifest):
+        yield [(f"A fork: #0 is {where}", "yellow")]
     yield []
-    yield from _tree(trace)
+    yield from _tree(trace, failed=episode.stop == "error")
     yield []
     yield from _ending(episode, trace)
     if node is not None:
@@ -113,7 +119,7 @@ def _heading(episode: Episode, arm: Arm) -> Iterator[Line]:
         yield [(", ".join(agents), "dim")]
 
 
-def _tree(trace: Trace) -> Iterator[Line]:
+def _tree(trace: Trace, *, failed: bool) -> Iterator[Line]:
     path, history = chosen_path(trace), _history(trace)
     children: list[list[Node]] = [[] for _ in trace.nodes]
     for node in trace.nodes:
@@ -130,7 +136,7 @@ def _tree(trace: Trace) -> Iterator[Line]:
             (f"#{node.id} ", "dim"),
             (first, style),
             *_notes(node, history.get(node.id, [])),
-            ("  ← chosen" * (node.id == trace.chosen), "bold blue"),
+            ("  ← chosen" * (node.id == trace.chosen and not failed), "bold blue"),
         ]
         under = stem + ("│ " if children[node.id] else "  ") + " " * len(f"#{node.id} ")
         for move in more:
@@ -177,6 +183,7 @@ def _notes(node: Node, history: Sequence[str]) -> Line:
     notes += [
         ("" if node.prior is None else f"prior {node.prior:.2f}", "dim"),
         (node.fault, "red"),
+        ("replaces the steps of #0" * node.whole, "yellow"),
         ("pruned" * node.pruned, "red"),
         ("◆" * bool(node.viable and node.parent is not None), "yellow"),
         (", ".join(history), "cyan"),
@@ -192,7 +199,7 @@ def _ending(episode: Episode, trace: Trace) -> Iterator[Line]:
         "Scores": ", ".join(f"{name} {value:.3g}" for name, value in episode.metrics.items()),
         "Mistake": episode.mistake,
         "Stop": ": ".join(filter(None, [episode.stop, episode.error])),
-        "Cost": _cost(episode.usage),
+        "Cost": "unknown: no call was metered" if episode.unmetered else _cost(episode.usage),
     }
     for title, fact in facts.items():
         if fact:
@@ -206,7 +213,7 @@ def _ending(episode: Episode, trace: Trace) -> Iterator[Line]:
 def _cost(usage: Usage) -> str:
     if not usage.calls:
         return "no model call"
-    price = "price unknown" if usage.usd is None else f"${usage.usd:.4f}"
+    price = "price unknown" if usage.usd is None else dollars(usage.usd)
     calls = f"{usage.calls:,} call{'s' * (usage.calls != 1)}"
     return f"{calls}, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {price}"
 

@@ -22,7 +22,7 @@ def strict_json(value: object) -> bytes:
 
 
 def trajectory(journal: Journal, episode: Episode) -> dict[str, Any]:
-    """All that is known of an episode. `docs/tracing.md` has the schema."""
+    """All that is known of an episode. `docs/exports.md` has the schema."""
     trace = trace_of(journal, episode)
     whole = outline(episode, trace)
     whole["calls"] = [use | call_record(stored_call(journal, use["key"])) for use in whole["calls"]]

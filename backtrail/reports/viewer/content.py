@@ -8,10 +8,12 @@ from backtrail.evaluators.attribution import cause_of
 from backtrail.journal.reader import Journal
 from backtrail.journal.scan import JournalScan, key_of
 from backtrail.records import Episode
-from backtrail.reports.formats.prose import dollars
+from backtrail.reports.forks import origin
 from backtrail.reports.results.prefix import complete_prefix
 from backtrail.reports.traces.trajectories import call_record, outline, stored_call, trace_of
+from backtrail.reports.viewer import reading
 from backtrail.reports.viewer.questions import questions
+from backtrail.reports.words import dollars
 
 PAGE = Path(__file__).parent / "page"
 _ARM_FIELDS = ("name", "agents", "models", "control", "oracle", "simulated", "graph", "planned")
@@ -46,6 +48,7 @@ def index(journal: JournalScan, problems: Collection[str] = ()) -> list[dict[str
             "error": episode.error,
             "calls": (usage := episode.usage).calls,
             "tokens": usage.tokens,
+            "unmetered": episode.unmetered,
             "tags": episode.tags,
             "counts": episode.arm not in prefix or episode.problem in prefix[episode.arm],
         }
@@ -54,11 +57,18 @@ def index(journal: JournalScan, problems: Collection[str] = ()) -> list[dict[str
 
 
 def tree(journal: Journal, episode: Episode) -> dict[str, Any]:
-    whole = outline(episode, trace_of(journal, episode))
+    trace = trace_of(journal, episode)
+    task = journal.text(trace.task) if isinstance(journal, JournalScan) else trace.task
+    steps = journal.manifest.experiment.get("fork", {}).get("steps", [])
+    thoughts = (step.get("thought", "") for step in steps)
+    whole = outline(episode, trace) | reading.of_trace(trace, task, thoughts)
     whole["episode"] |= {"cause": cause_of(episode), "price": dollars(episode.usage.usd)}
+    whole["episode"] |= {"unmetered": episode.unmetered, "functions": episode.functions}
+    if where := origin(journal.manifest):
+        whole["fork"] = {"origin": where, "steps": steps}
     return whole
 
 
 def call(journal: Journal, key: str) -> dict[str, Any]:
     stored = stored_call(journal, key)
-    return call_record(stored) | {"price": dollars(stored.usd)}
+    return call_record(stored) | reading.of_call(stored) | {"price": dollars(stored.usd)}

@@ -51,7 +51,7 @@ def formulas(texts: Iterable[str]) -> dict[str, Element]:
 
 def sources(texts: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
     """Each formula as it stands, its LaTeX, and whether it has a line of its own."""
-    for text in texts:
+    for text in (text for text in texts if "$" in text or "\\" in text):
         for found in _FORMULA.finditer(text):
             for kind in (*_BLOCKS, *_INLINE):
                 if found[kind]:

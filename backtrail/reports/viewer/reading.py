@@ -1,6 +1,7 @@
 """What the page needs beside a trace or a call, to show it as a conversation."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from backtrail.records import FUNCTIONS, Call, Trace
@@ -9,13 +10,13 @@ from backtrail.support import tool_calls
 from backtrail.support.seeds import digest
 
 
-def of_trace(trace: Trace) -> dict[str, Any]:
+def of_trace(trace: Trace, task: str, more: Iterable[str]) -> dict[str, Any]:
     """A link carries the `fingerprint`, so that another run's node is not taken for its own."""
     shape = [(node.parent, node.moves) for node in trace.nodes]
     texts = (text for node in trace.nodes for text in (node.thought, *node.moves))
     return {
-        "fingerprint": digest(trace.task, shape, trace.events, trace.uses)[:8],
-        "maths": formulas(dict.fromkeys([trace.task, *texts])),
+        "fingerprint": digest(task[:1000], shape, trace.events, trace.uses)[:8],
+        "maths": formulas(dict.fromkeys([task, *texts, *more])),
     }
 
 

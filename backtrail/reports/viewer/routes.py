@@ -74,7 +74,8 @@ class Routes:
         # In this order, so that a run which has just ended is not said to have stopped early.
         state = {"running": is_running(self._folder), "version": _version(self._folder)}
         with Journal(self._folder) as journal:
-            return content.overview(journal) | state
+            # An exported file is sent to others, so only this has the run's path.
+            return content.overview(journal) | state | {"folder": str(self._folder.resolve())}
 
     def _listed(self, _: str) -> object:
         with JournalScan(self._folder) as journal:

@@ -57,6 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
     """It has no method but GET, and the base class refuses the others."""
 
     server: Viewer
+    # The page is some sixty files, so connections are kept, and nothing waits to fill a packet.
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")

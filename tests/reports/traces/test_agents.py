@@ -31,7 +31,7 @@ def test_a_users_judge_is_shown_as_a_score(acted, cli):
     shown = cli("show", acted.path, "ys", "--arm", "rated", "--calls").stdout
 
     assert re.search(r"Answer: 7  score 0.25", shown)
-    assert re.search(r"judge, rate, [\d.]+ s\ngiven\n", shown)
+    assert re.search(r"judge, the judge agents.py:rate, [\d.]+ s\ngiven\n", shown)
 
 
 def test_a_failed_episode_has_its_traceback_and_its_request(failed, cli):

@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 
 import backtrail
-from backtrail import Environment, Example, Grade, Key, Question
+from backtrail import Environment, Example, Grade, Key, Question, Solving
 from backtrail.support.seeds import digest
 from backtrail.testing import ScriptedServer, completion
 
@@ -56,5 +56,26 @@ def priced(folder):
             match="tokens",
             limit=8,
             out=folder / "priced",
+            progress=False,
+        )
+
+
+class Unmetered(Solving):
+    async def run(self, search):
+        search.select(search.read("Answer: 4"))
+
+
+def graded(folder):
+    """A model that grades, an arm of unknown cost, a pool of samples, and `--until settled`."""
+    rows = [{"id": f"q{n}", "question": f"What is 2 + {n}?", "answer": 2 + n} for n in range(3)]
+    with ScriptedServer(lambda asked: "no" if "yes or no" in asked.prompt else "5") as server:
+        return backtrail.run(
+            "qa",
+            data=rows,
+            settings={"grader": "@grader"},
+            strategies=["self-consistency:samples=2,name=vote", Unmetered],
+            model=[server.model, f"grader={server.model}"],
+            until="settled",
+            out=folder / "graded",
             progress=False,
         )

@@ -7,7 +7,7 @@ import pytest
 
 from tests.reports.journals import arm, episode, scored, write
 from tests.reports.maze import ODD
-from tests.reports.viewer.runs import priced
+from tests.reports.viewer.runs import graded, priced
 
 pytestmark = pytest.mark.browser
 
@@ -44,11 +44,26 @@ def test_every_figure_row_and_sentence_is_the_reports(page, pears, view, export,
         orders.append(page.locator(".scores tbody a").all_text_contents())
 
     _, *curves = page.locator(".late :is(h2, p, tr)").evaluate_all(TEXTS)
-    assert curves == texts_of(page, pears.curves()) and "pass@k" in curves[0]
+    assert curves == texts_of(page, pears.curves()) and "pass@k (needs an oracle)" in curves[0]
     expect(page.get_by_alt_text("Problems solved against samples")).to_be_visible()
     assert orders[0] != orders[1] and sorted(orders[0]) == sorted(orders[1])
     for said in ("Failed: 1 of 8", "tokens are estimated", "compute,", "$0.0000", "samples=4"):
         expect(page.locator("main")).to_contain_text(said)
+
+
+def test_unknown_cost_grading_and_an_early_stop(page, view, tmp_path):
+    run = graded(tmp_path)
+    page.goto(url := view(run.path).url)
+    for said in ("Cost unknown", "Grading by a model", "allow for stopping"):
+        expect(page.locator("main")).to_contain_text(said)
+    assert page.locator(VIEWER).evaluate_all(TEXTS) == texts_of(page, run.report(details=True))
+    assert [point["tokens"] for point in run.curves().data["points"]] == [None]
+
+    page.goto(f"{url}#/episodes?arm=Unmetered")
+    expect(page.locator("td[data-title=Calls]")).to_have_text(["unknown"] * 3)
+    page.get_by_role("link", name="q0").click()
+    expect(page.locator(".summary")).to_contain_text("cost unknown")
+    expect(page.locator("aside section", has_text="Grading")).to_contain_text("Reference answer")
 
 
 def test_small_prices_ties_and_the_kinds_of_arm(page, view):

@@ -47,6 +47,20 @@ def test_no_edge_of_a_wrong_route_passes_under_another_place(blank):
     assert crossings(blank, drawings) == {}
 
 
+def test_two_false_steps_do_not_run_along_each_other(blank):
+    settings = {"graph": "n16cluster", "domain": "ordRooms", "condition": "teleDetour"}
+    (example,) = Planning(**settings).generate(0, 1)
+    walk = example.problem
+    draw(blank, walk.draw(walk.read_answer("1, 6, 12, 7, 10, 8")), walk.draw(()))
+
+    near = blank.evaluate("""() => {
+      const of = (id) => [...document.querySelector(`.bad[data-source='${id}'] .line`).points];
+      const close = (p) => of(12).some((q) => Math.hypot(p.x - q.x, p.y - q.y) < 7);
+      return of(7).filter(close).length / of(7).length;
+    }""")
+    assert near < 0.4
+
+
 def test_the_measure_finds_an_edge_under_a_vertex(blank):
     draw(blank, Graph([Vertex(name, name) for name in "abc"], [Edge("a", "b")]))
     assert blank.evaluate(CROSSINGS) == []

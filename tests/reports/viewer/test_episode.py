@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 
 import backtrail
-from tests.reports import agents
+from tests.reports import agents, maze
 from tests.reports.maze import HOSTILE, ODD, SCRIPT
 from tests.sums import adds, run_sums
 
@@ -16,6 +16,7 @@ pytestmark = pytest.mark.browser
 
 expect = pytest.importorskip("playwright.sync_api").expect
 SAMPLES = Path(__file__).parents[2] / "samples" / "format-1"
+MAZES = f"{maze.__file__}:Mazes"
 NOISY = "tot:proposer=listed,judge=oracle,judge_error=0.2,name=tot"
 
 
@@ -39,6 +40,7 @@ def test_an_agents_episode_reads_as_a_conversation(page, view, export, acted, ho
         "No such town.",
         agents.OBSERVATION,
     ]
+    expect(turn(page, 0).locator("math")).to_have_count(2)
     expect(turn(page, 1).locator(".prose")).to_have_text("I need 12 of it.")
     top, bottom = (turn(page, 1).locator("mfrac mn").nth(n).bounding_box() for n in (0, 1))
     assert top["y"] + top["height"] < bottom["y"]
@@ -95,8 +97,8 @@ def test_a_critics_call_stands_between_two_answers(page, view, refined):
 def test_an_earlier_step_shows_only_what_was_known_then(page, view, serve):
     said = iter(["yes", "no"])
     run = backtrail.run(
-        "tests.reports.maze:Mazes",
-        strategies="tests.reports.agents:Doubts:proposer=listed,name=doubts",
+        MAZES,
+        strategies=f"{agents.__file__}:Doubts:proposer=listed,name=doubts",
         model=serve(lambda asked: "B" if "A)" in asked.prompt else next(said)).model,
         limit=1,
         progress=False,
@@ -161,7 +163,7 @@ def test_a_link_that_cannot_be_followed_says_so(page, served):
     }
     for notice, link in notices.items():
         page.goto(at(served, arm="tot", problem="graph", **link))
-        expect(page.get_by_role("alert")).to_contain_text(notice)
+        expect(page.locator("main").get_by_role("alert")).to_contain_text(notice)
 
     page.locator(".node[data-id='3']").click()
     expect(page.locator(".notice")).to_have_count(0)
@@ -173,7 +175,7 @@ def test_a_link_that_cannot_be_followed_says_so(page, served):
 
 
 def test_a_pair_with_one_answer_does_not_part_and_opens_its_node(page, view, serve):
-    run = run_sums(serve(adds), ["zero-shot", "tests.reports.agents:Steps:name=steps"])
+    run = run_sums(serve(adds), ["zero-shot", f"{agents.__file__}:Steps:name=steps"])
     page.goto(at(view(run.path).url, "pair", a="zero-shot", b="steps", problem="p0"))
     expect(page.locator(".verdict")).to_contain_text("Both give the same answer.")
     expect(page.locator(".verdict")).not_to_contain_text("They part")
@@ -187,9 +189,7 @@ def test_a_debates_calls_name_their_round_judge_and_claim(page, view, serve):
     said = iter(["yes", "no"] * 9)
     debate = "greedy:proposer=listed,k=1,judge_by=debate,judges=2,judge_rounds=2,name=debate"
     model = serve(lambda asked: f"Verdict: {next(said)}").model
-    run = backtrail.run(
-        "tests.reports.maze:Mazes", strategies=debate, model=model, limit=1, progress=False
-    )
+    run = backtrail.run(MAZES, strategies=debate, model=model, limit=1, progress=False)
     page.goto(at(view(run.path).url, arm="debate", problem="graph", node=1))
 
     expect(page.locator("aside .call > summary p")).to_have_text(
@@ -203,6 +203,7 @@ def test_a_refused_call_shows_its_prompt(page, view, failed):
     expect(page.locator("aside .remark.bad")).to_contain_text("That is not allowed.")
     expect(page.locator("aside .call .turn pre")).to_contain_text("people of Ys")
     expect(page.locator(".traceback")).to_contain_text("CallFailed")
+    expect(page.get_by_text("chosen", exact=True)).to_have_count(0)
 
 
 def test_the_zoom_outlasts_a_resize_and_a_visit_to_the_conversation(page, served):
@@ -219,28 +220,47 @@ def test_the_zoom_outlasts_a_resize_and_a_visit_to_the_conversation(page, served
     assert card.bounding_box()["width"] == pytest.approx(zoomed)
 
 
-def test_the_fork_command_survives_a_shell(page, served, run):
-    page.goto(at(served, arm="tot", problem=ODD, node=2))
-    page.get_by_text("Fork from this node").click()
+def words_of(page):
+    """The fork command, as a shell reads it."""
+    page.locator(".fork summary").click()
     command = page.locator(".fork pre").text_content()
-
+    assert HOSTILE not in command and not re.search(r"[\x00-\x1f\x7f-\x9f]", command)
     echo = "backtrail() { printf '%s\\0' \"$@\"; }; "
     given = subprocess.run(["bash", "-c", echo + command], capture_output=True, text=True).stdout
+    return given.split("\0")[:-1]
+
+
+def test_the_fork_command_survives_a_shell(page, served, run):
+    page.goto(at(served, arm="tot", problem=ODD, node=2))
+
     options = ["--arm", "tot", "--node", "2", "--strategy", "SPEC", "--out", "DIR"]
-    assert given.split("\0")[:-1] == ["fork", str(run.path.resolve()), ODD, *options]
-    assert HOSTILE not in command and not re.search(r"[\x00-\x1f\x7f-\x9f]", command)
+    assert words_of(page) == ["fork", str(run.path.resolve()), ODD, *options]
 
 
-def test_a_conversation_and_a_tree_fit_a_phone(page, view, acted, served):
+def test_the_fork_command_runs_and_the_fork_shows_where_it_began(page, view, acted, cli):
+    page.goto(at(view(acted.path).url, arm="react", problem="ys"))
+    expect(page.locator(".fork summary")).to_have_text("Fork from its parent, #2")
+    assert cli(*(word.replace("SPEC", "react") for word in words_of(page))).returncode == 0
+
+    page.goto(at(view("DIR").url, arm="react", problem="ys"))
+    expect(page.locator(".notice")).to_contain_text("is node 2 of react in run")
+    expect(turn(page, 0).locator(".tool-call")).to_have_count(2)
+    expect(turn(page, 0).locator("mfrac")).to_have_count(2)
+    expect(turn(page, 1)).to_contain_text("Answer: 7")
+
+
+def test_a_conversation_and_a_tree_fit_a_phone(page, view, acted):
     page.set_viewport_size({"width": 390, "height": 800})
-    views = {
-        at(view(acted.path).url, arm="react", problem="ys"): ".conversation math",
-        at(served, arm="tot", problem="graph"): ".call .turn",
-    }
-    for address, part in views.items():
-        page.goto(address)
+    site = view(acted.path).url
+    for form, part in {"conversation": ".conversation math", "tree": ".node"}.items():
+        page.goto(at(site, arm="rated", problem="ys", **{"as": form}))
         page.wait_for_selector(part)
+        page.locator(".timeline .caption").evaluate("line => line.append('long '.repeat(40))")
         assert page.locator("main").evaluate("main => main.scrollWidth") <= 390
+
+    expect(page.locator("aside .badge")).to_have_text(["scored 0.25", "chosen"])
+    expect(page.locator(".picture .legend")).to_contain_text("the judge's score")
+    expect(page.locator(".summary")).to_contain_text("2 tool calls")
 
 
 def test_a_run_of_the_first_release_shows_no_call_before_its_time(page, view):

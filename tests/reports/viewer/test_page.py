@@ -69,7 +69,7 @@ def test_hostile_text_stays_text(page, site):
 
     assert page.locator(".turn.reply pre").text_content() == f"I say {HOSTILE}\nAnswer: left"
     assert page.locator(".turn.thinking pre").text_content() == f"Hmm {HOSTILE}"
-    expect(page.locator(".call summary")).to_contain_text("1 retry")
+    expect(page.locator(".call > summary")).to_contain_text("1 retry")
     assert page.evaluate("window.ran") is None
 
 

@@ -50,16 +50,15 @@ def test_the_page_finds_what_python_finds_and_shows_it_as_text(page, hidden, sit
     expect(page.locator(".empty")).to_have_text("A search takes at most 1,000 characters.")
 
 
-def test_an_exported_file_has_every_tree_and_call_that_is_served(browser, sites):
+def test_an_exported_file_has_every_tree_and_call_that_is_served(page, sites):
     everything = """async (source) => Promise.all((await source.index()).map(async (entry) => {
         const tree = await source.tree(entry.arm, entry.problem, entry.repeat);
-        return [entry, tree, await Promise.all(tree.calls.map((c) => source.call("", c.key)))];
+        return [entry, tree, await Promise.all(tree.calls.map((c) => source.call(c.key)))];
     }))"""
     found = []
     for how, address in sites.items():
-        with browser.new_page() as page:
-            page.goto(f"{address}#/episodes")
-            found.append(ask(page, how, everything))
+        page.goto(f"{address}#/episodes")
+        found.append(ask(page, how, everything))
 
     assert found[0] == found[1]
     assert max(len(str(call)) for *_, calls in found[1] for call in calls) > 6000

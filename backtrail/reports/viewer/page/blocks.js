@@ -11,8 +11,9 @@ export function cards(blocks) {
     if (block.kind === "heading" || !sections.length) sections.push([]);
     sections.at(-1).push(block);
   }
-  const card = (section) =>
-    h("section.card.report", { "data-key": section[0].text }, section.map(draw));
+  // A card is known by its heading, so that it stays when a warning at its top comes or goes.
+  const key = ([{ kind, text }]) => ({ "data-key": kind === "heading" && text });
+  const card = (section) => h("section.card.report", key(section), section.map(draw));
   return sections.map(card);
 }
 

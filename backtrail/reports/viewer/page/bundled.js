@@ -64,7 +64,7 @@ export const bundled = {
     tree.calls.forEach(({ key }, position) => callNumbers.set(key, found.calls[position]));
     return { ...tree, task: await text(found.task) };
   },
-  async call(problem, key) {
+  async call(key) {
     const call = structuredClone(await item("calls", callNumbers.get(key)));
     for (const turn of call.request.messages) turn.content = await text(turn.content);
     return call;

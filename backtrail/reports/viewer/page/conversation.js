@@ -2,9 +2,8 @@
 
 import { fill, h, iconButton } from "./dom.js";
 import { ending, verdictBadges } from "./inspector.js";
-import { prose, shortenable } from "./prose.js";
 import { ICONS } from "./timeline.js";
-import { aside, said } from "./turns.js";
+import { aside, opening, said } from "./turns.js";
 
 export class Conversation {
   #parts = new Map();
@@ -42,9 +41,8 @@ export class Conversation {
   #turn(id) {
     const { search, step } = this;
     const { verdict, feedback } = search.judgement(id, step);
-    const task = () => ({ element: shortenable(prose(search.task, search.maths), search.task) });
     const parts = [
-      this.#part(`node ${id}`, id ? () => said(search, id) : task),
+      this.#part(`node ${id}`, () => (id ? said(search, id) : opening(search))),
       notesOf(search, id, step).map((call) =>
         this.#part(`call ${call}`, () => aside(search, call)),
       ),

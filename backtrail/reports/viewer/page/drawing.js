@@ -11,7 +11,7 @@ const ICONS = {
   close: "M4 3l4 4 4-4 1 1-4 4 4 4-1 1-4-4-4 4-1-1 4-4-4-4z",
 };
 
-export const markOf = ({ mark }) => (Object.hasOwn(MARKS, mark) ? mark : "");
+const markOf = ({ mark }) => (Object.hasOwn(MARKS, mark) ? mark : "");
 
 /** The pieces whose keys are `letter` and a number, in order. A removed piece is null. */
 function numbered(pieces, letter, fresh = {}) {
@@ -83,7 +83,7 @@ function table(header, rows) {
 /** A single move is the node's title already. */
 function asText(search, id) {
   const moves = search.moves(id).map((move) => h("li", typeset(move, search.maths)));
-  return moves.length > 1 && h("figure.state", h("ol.moves", moves));
+  return moves.length > (id ? 1 : 0) && h("figure.state", h("ol.moves", moves));
 }
 
 /** The same picture over the whole window, for a graph whose names are small in the panel. */

@@ -3,6 +3,7 @@
 import { controllerGraph } from "./controller.js";
 import { Conversation, turnsOf } from "./conversation.js";
 import { fill, h, menu } from "./dom.js";
+import { forkNotice } from "./fork.js";
 import { inspect } from "./inspector.js";
 import { followed, place } from "./links.js";
 import { episodeAddress, go, remember } from "./route.js";
@@ -95,9 +96,10 @@ export async function episode(run, parameters) {
     picture,
     h("footer.player", timeline.element, controller.element),
   );
+  const top = [header(run, search), forkNotice(search), link.notice];
   if (form === "conversation" && link.node != null) conversation.reveal();
   return {
-    element: h("div.screen", header(run, search), link.notice, h("div.split", stage, inspector)),
+    element: h("div.screen", top, h("div.split", stage, inspector)),
     keys,
     title: `${name} on ${problem}`,
     close: () => timeline.pause(),
@@ -106,9 +108,10 @@ export async function episode(run, parameters) {
 
 /** A conversation where an agent used tools, or where a model wrote and it leaves no node out. */
 function usualForm(search) {
-  const { nodes, calls, chosen, last } = search;
+  const { nodes, calls, chosen, last, fork } = search;
   const whole = calls.length > 0 && turnsOf(search, chosen, last).length === nodes.length;
-  return whole || nodes.some((node) => node.observation != null) ? "conversation" : "tree";
+  const acts = nodes.some((node) => node.observation != null) || fork?.steps.some((s) => s.tool);
+  return whole || acts ? "conversation" : "tree";
 }
 
 function header(run, search) {

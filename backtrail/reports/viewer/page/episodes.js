@@ -1,4 +1,4 @@
-// The list of episodes. Its address holds the search, the filters, the page and the row last opened.
+// The list of episodes. Its address holds the search, filters, page and the row last opened.
 
 import { fill, h } from "./dom.js";
 import { FILTERS, matching, menus } from "./filters.js";

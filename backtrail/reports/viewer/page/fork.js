@@ -1,4 +1,4 @@
-// The command that goes on from a node. The page only offers it, and never runs anything.
+// Forks: the command that goes on from a node, which the page only offers, and where one began.
 
 import { h } from "./dom.js";
 
@@ -11,7 +11,9 @@ function quoted(word) {
   return `$'${word.replace(/[\p{Cc}'\\!]/gu, spelt)}'`;
 }
 
-export function forkOffer(run, { arm, problem, repeat }, node) {
+/** No step can follow an answer or an unreadable reply, so those are forked at their parent. */
+export function forkOffer(run, { arm, problem, repeat }, { id, parent, complete, fault }) {
+  const node = complete || fault ? parent : id;
   const names = [run.folder ?? run.name, problem];
   const options = ["--arm", arm, "--node", `${node}`, ...(repeat ? ["--repeat", `${repeat}`] : [])];
   options.push("--strategy", "SPEC", "--out", "DIR");
@@ -28,8 +30,11 @@ export function forkOffer(run, { arm, problem, repeat }, node) {
   };
   return h(
     "details.fold.fork",
-    h("summary", "Fork from this node"),
+    h("summary", node === id ? "Fork from this node" : `Fork from its parent, #${node}`),
     h("div.command", command, h("button", { onclick: copy }, "Copy")),
     h("p.small.muted", "SPEC is the strategy to go on with, and DIR is a folder for the new run."),
   );
 }
+
+export const forkNotice = ({ fork }) =>
+  fork && h("p.notice", `This is a fork. Its node #0 is ${fork.origin}.`);

@@ -1,8 +1,9 @@
 // The search of an exported file, which has no server. It finds what `traces/search.py` finds.
 
 const WHERE = ["question", "reply", "thinking", "observation", "prompt"];
-const FUNCTIONS = ["judge", "grade", "tool"];
-const [BEFORE, AFTER] = [40, 80];
+/** The kinds of request that the user's code answers. */
+export const FUNCTIONS = ["judge", "grade", "tool"];
+export const [BEFORE, AFTER] = [40, 80];
 
 /** Without case. Composed text keeps its length, so a place in one is a place in the other. */
 export const folded = (text) =>

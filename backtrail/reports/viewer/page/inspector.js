@@ -20,8 +20,11 @@ export function inspect(run, search, id, step, pick, call) {
   const [ended, own] = [step === search.last, search.callsOf(id, step)];
   const atEnd = ended && id === search.chosen;
   // The call that ended a search by not fitting belongs to no node, and is the last.
-  const loose = id === 0 || (atEnd && episode.stop === "too_long") ? search.looseCalls(step) : [];
-  const open = call ?? (atEnd && episode.stop === "too_long" ? loose.at(-1) : (own[0] ?? loose[0]));
+  const overflowed = atEnd && episode.stop === "too_long";
+  const [unowned, grades] = [search.looseCalls(step), (at) => search.calls[at].role === "grader"];
+  const loose = id === 0 || overflowed ? unowned.filter((at) => !grades(at)) : [];
+  const grading = id === 0 || atEnd ? unowned.filter(grades) : [];
+  const open = call ?? (overflowed ? loose.at(-1) : (own[0] ?? loose[0]));
   const facts = [
     feedback && h("p.remark", feedback),
     node.thought && section("Thought", prose(node.thought, search.maths)),
@@ -29,10 +32,11 @@ export function inspect(run, search, id, step, pick, call) {
     claims(search, id, step, pick),
     own.length > 0 && section("Its calls", callList(search, id, own, open)),
     loose.length > 0 && section("Calls that belong to no node", callList(search, id, loose, open)),
+    grading.length > 0 && section("Grading, in no arm's cost", callList(search, id, grading, open)),
     atEnd && refused && section("The request that failed", refusedCall(refused)),
     fold("Task", id === 0, h("pre", search.task)),
     ended && fold("Result", atEnd, result(search)),
-    !node.fault && forkOffer(run, episode, id),
+    forkOffer(run, episode, node),
   ];
   return [
     heading(search, node, step),
@@ -53,7 +57,8 @@ function heading(search, node, step) {
     `Node ${id}`,
     node.role && `from the ${node.role}`,
     node.prior != null && `prior ${share(node.prior)}`,
-    id > 0 && node.viable != null && `${byKey[Number(node.viable)]}, by the key`,
+    node.whole && "in place of the moves of #0",
+    (id > 0 || search.fork) && node.viable != null && `${byKey[Number(node.viable)]}, by the key`,
   ];
   const title = h("h2.grow", typeset(search.label(id, "; "), search.maths));
   return h(
@@ -68,7 +73,7 @@ export function verdictBadges(search, id, step) {
   return [
     verdict && h(`span.badge.${TONES[verdict] ?? ""}`, `${verdict} ${share(score)}`),
     search.times("prune", id, step) > 0 && h("span.badge", "pruned"),
-    step === search.last && id === search.chosen && h("span.badge.accent", "chosen"),
+    search.isChosen(id, step) && h("span.badge.accent", "chosen"),
   ];
 }
 

@@ -39,7 +39,8 @@ const noteOf = (vertex) => shortened(vertex.note ?? "", 16).toUpperCase();
 const noteWidth = (vertex) => (vertex.note ? textWidth(noteOf(vertex), TINY) + 5 : 0);
 
 function sizeOf(vertex, round) {
-  const width = textWidth(nameOf(vertex), FONT) + (round && !vertex.note ? 8 : 16) + noteWidth(vertex);
+  const padding = round && !vertex.note ? 8 : 16;
+  const width = textWidth(nameOf(vertex), FONT) + padding + noteWidth(vertex);
   return { width: Math.max(24, width), height: 24 };
 }
 
@@ -72,11 +73,12 @@ function stroke({ edge, points }, directed, groups) {
     groups.get(edge.source) === groups.get(edge.target) ? groups.get(edge.source) : null;
   const [via, to] = [points.at(-4) ?? points[0], points.at(-1)];
   const turn = (Math.atan2(to.y - via.y, to.x - via.x) * 180) / Math.PI;
+  const corners = points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`);
   const element = svg(
     `g.edge.${edge.mark}.${edge.directed ? "one-way" : ""}`,
     { "data-source": edge.source, "data-target": edge.target },
     svg("title", edge.claim || edge.label),
-    svg("polyline.line", { points: points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ") }),
+    svg("polyline.line", { points: corners.join(" ") }),
     (directed || edge.directed) &&
       svg("path.head", {
         d: "M1 0l-8 3.6v-7.2z",
@@ -93,7 +95,7 @@ function caption({ edge, points }, claims, taken) {
   const belief = claims.get(edge.claim);
   // A sign or a step's number has a ring, or it would be lost among the dashes of its edge.
   const kind = /^\d+(,|$)/.test(label) ? "ringed" : label.length === 1 ? "ringed.sign" : "";
-  const wordsWidth = label.length === 1 ? 16 : label ? textWidth(label, SMALL) + 8 : 0;
+  const wordsWidth = label.length === 1 ? 16 : label ? textWidth(label, SMALL) + (kind ? 12 : 8) : 0;
   const size = { width: wordsWidth + CHIP * judged, height: 16 };
   const [on, to] = [SPOTS.map((t) => along(points, t)), points.at(-1)];
   const aside = SIDES.map(([x, y]) => ({

@@ -3,7 +3,9 @@
 
 import { Ground, gap } from "./network_ground.js";
 
-const [STRIDE, APART] = [4, 30];
+const [STRIDE, APART, NEAR, FEW_STEPS] = [4, 30, 6, 24];
+/** So many of the bends are slight enough to be worth a little more room. */
+const GENTLE = 60;
 const OFFSETS = [0, 12, -12, 24, -24, 38, -38, 54, -54, 72, -72, 96, -96];
 const effort = ([first, second]) => Math.abs(first) + Math.abs(second) + Math.abs(first - second);
 /** How far a curve's two control points leave the line. Plain arcs come before S-shapes. */
@@ -12,6 +14,7 @@ const BENDS = OFFSETS.flatMap((first) => OFFSETS.map((second) => [first, second]
 );
 
 const ends = (edge) => JSON.stringify([edge.source, edge.target].sort());
+const isStep = (edge) => edge.directed && edge.mark;
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 export const along = (points, share) => points[Math.round(share * (points.length - 1))];
 
@@ -22,6 +25,10 @@ export const along = (points, share) => points[Math.round(share * (points.length
 export function routes(edges, boxes, given, frame) {
   const planned = new Set(given.map(ends));
   const ground = new Ground([...boxes.values()], frame);
+  // A route's steps must not run along each other either, if they are few enough to be followed.
+  const steps = edges.filter(isStep).length <= FEW_STEPS ? [] : null;
+  const near = (p) => steps.some((q) => Math.abs(p.x - q.x) < NEAR && Math.abs(p.y - q.y) < NEAR);
+  const apart = (points) => points.filter(near).length < points.length / 3;
   return [...Map.groupBy(edges, ends)].flatMap(([pair, bundle]) => {
     const [a, b] = JSON.parse(pair).map((id) => boxes.get(id));
     const arc = planned.size && !planned.has(pair) ? 0.09 * distance(a, b) : 0;
@@ -31,12 +38,15 @@ export function routes(edges, boxes, given, frame) {
     return bundle.map((edge, rank) => {
       const bend = arc + APART * (rank - (bundle.length - 1) / 2);
       const curves = a === b ? loops(a, rank) : BENDS.map((each) => bent(a, b, bend, each));
+      const followed = steps && isStep(edge);
       const way =
+        (followed ? firstFree(curves.slice(0, GENTLE), free, apart) : null) ??
         firstFree(curves, free) ??
         (a === b ? null : ground.detour(a, b)) ??
         traced(curves[0], () => true);
       const outside = way.filter((point) => gap(point, a) >= 0 && gap(point, b) >= 0);
       const points = touching(outside.length > 1 ? outside : [a, b], a, b);
+      if (followed) steps.push(...points);
       middles.push(along(points, 0.5));
       return { edge, points: boxes.get(edge.source) === a ? points : points.reverse() };
     });
@@ -62,10 +72,10 @@ function loops(box, rank) {
   return turns.map((turn) => [box, control(turn - 28), control(turn + 28), box]);
 }
 
-function firstFree(curves, free) {
+function firstFree(curves, free, suits = () => true) {
   for (const curve of curves) {
     const points = traced(curve, free);
-    if (points) return points;
+    if (points && suits(points)) return points;
   }
   return null;
 }

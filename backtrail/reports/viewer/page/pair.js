@@ -1,6 +1,7 @@
 // Two arms on one problem, side by side, opened at the first move in which their answers part.
 
 import { fill, h, menu } from "./dom.js";
+import { forkNotice } from "./fork.js";
 import { inspect } from "./inspector.js";
 import { followed, place } from "./links.js";
 import { episodeAddress, go, remember } from "./route.js";
@@ -71,7 +72,8 @@ export async function pair(run, parameters) {
     h("p.grow", answersPart(searches, moves, move)),
     h("p.muted", searchesPart(searches, step)),
   );
-  const element = h("div.screen", banner, h("div.sides", searches.map(column)));
+  const sides = h("div.sides", searches.map(column));
+  const element = h("div.screen", banner, forkNotice(searches[0]), sides);
   return { element, title: `${parameters.a} and ${parameters.b} on ${problem}` };
 }
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { tagsOf } from "./filters.js";
-import { folded } from "./grep.js";
+import { AFTER, BEFORE, folded } from "./grep.js";
 import { address, episodeAddress, remember } from "./route.js";
 import { keyOf } from "./run.js";
 import { breakable, cell, table } from "./tables.js";
@@ -34,8 +34,7 @@ export function episodeRows(run, episodes, hits, { grep, arm, right, wrong, at }
       cause && h("span", { title: CAUSES[cause] }, h(`i.swatch.ending.${cause}`), spaced(cause)),
       brief(said),
       brief(tagsOf(episode).join(" ")),
-      count(episode.calls),
-      count(episode.tokens),
+      ...[episode.calls, episode.tokens].map((n) => (episode.unmetered ? "unknown" : count(n))),
     ];
     return h(
       "tr.link",
@@ -52,7 +51,8 @@ function excerpt({ where, excerpt: text }, wanted) {
   const start = folded(text).indexOf(folded(wanted));
   const end = start + folded(wanted).length;
   const parts = [text.slice(0, start), h("mark", text.slice(start, end)), text.slice(end)];
-  return h("div.excerpt", h("span.badge", where), " ", parts);
+  const [lead, tail] = [start >= BEFORE && "…", text.length - end >= AFTER && "…"];
+  return h("div.excerpt", h("span.badge", where), " ", lead, parts, tail);
 }
 
 /** A click anywhere on a row follows its link, unless it ends a selection of text. */

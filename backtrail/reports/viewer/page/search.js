@@ -1,6 +1,7 @@
 // One episode's search, and how it stood after any number of its events.
 
 import { source } from "./source.js";
+import { counted } from "./words.js";
 
 export class Search {
   #fetched = new Map();
@@ -40,12 +41,14 @@ export class Search {
   }
 
   moves(id) {
-    return this.path(id).flatMap((at) => this.nodes[at].moves);
+    const { moves, whole } = this.nodes[id];
+    return whole ? moves : this.path(id).flatMap((at) => this.nodes[at].moves);
   }
 
   label(id, separator = "\n") {
     const { moves, fault } = this.nodes[id];
-    return id === 0 ? "start" : moves.join(separator) || (fault ? `${fault} reply` : "no move");
+    if (id === 0) return moves.length ? `start, after ${counted(moves.length, "move")}` : "start";
+    return moves.join(separator) || (fault ? `${fault} reply` : "no move");
   }
 
   times(kind, id, step) {
@@ -59,6 +62,11 @@ export class Search {
   /** The children that a node had at a step. */
   childrenAt(id, step) {
     return this.children[id]?.filter((child) => this.exists(child, step)) ?? [];
+  }
+
+  /** Whether the search had made this node its answer. A failed episode has none. */
+  isChosen(id, step) {
+    return step === this.last && id === this.chosen && this.episode.stop !== "error";
   }
 
   /** The node that a step is about. At the end, it is the chosen one. */
@@ -77,7 +85,7 @@ export class Search {
     return step < prune.at(-1) && node.verdict !== "broken" ? { ...node, feedback: "" } : node;
   }
 
-  /** sound, broken or unknown; or nothing, until it is judged. */
+  /** sound, broken, unknown or scored; or nothing, until it is judged. */
   verdict(id, step) {
     return this.judgement(id, step).verdict;
   }
@@ -134,7 +142,7 @@ export class Search {
   /** A promise of the whole call, with its request and reply. */
   call(position) {
     const { key } = this.calls[position];
-    if (!this.#fetched.has(key)) this.#fetched.set(key, source.call(this.episode.problem, key));
+    if (!this.#fetched.has(key)) this.#fetched.set(key, source.call(key));
     return this.#fetched.get(key);
   }
 }

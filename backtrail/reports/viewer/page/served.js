@@ -41,5 +41,5 @@ export const served = {
   index: () => get("index"),
   search: (text) => get("search", { text }),
   tree: (arm, problem, repeat) => get("tree", { arm, problem, repeat }),
-  call: (problem, key) => get("call", { key }),
+  call: (key) => get("call", { key }),
 };

@@ -137,7 +137,7 @@ export class Tree {
       collapsed: this.#collapsed.has(id),
       trail: kind === "chosen",
       abandoned: kind === "abandoned",
-      chosen: step === search.last && id === search.chosen,
+      chosen: search.isChosen(id, step),
       selected: id === this.selected,
       parting: id === this.marked,
     };
@@ -176,6 +176,7 @@ export function treeLegend({ nodes, events }) {
     [true, h("i.key.trail"), "chosen path"],
     [judged("sound"), h("i.key.sound"), "judged sound"],
     [judged("broken"), h("i.key.broken"), "judged broken"],
+    [judged("scored"), h("span.number", "0.5"), "the judge's score"],
     [happened("prune"), h("i.key.pruned"), "pruned"],
     [happened("expand"), h("span.knob", "1"), "order of expansion"],
     [happened("backtrack"), h("span.back", "↩"), "backtracked to"],

@@ -1,10 +1,11 @@
 // What was said in one turn of a conversation. Each is `{element, loaded}`: replies come late.
 
 import { fill, h } from "./dom.js";
+import { FUNCTIONS } from "./grep.js";
 import { prose, shortenable, verbatim } from "./prose.js";
 import { counted, share } from "./words.js";
 
-const [REPLY_LINES, FUNCTIONS] = [80, ["judge", "grade", "tool"]];
+const REPLY_LINES = 80;
 
 export const isFunction = ({ request }) => FUNCTIONS.includes(request.kind);
 
@@ -15,7 +16,7 @@ const observed = (text) =>
   labelled("observation", "observation", text ? verbatim(text) : h("p.muted", "(empty)"));
 
 /** Its content is built when it is first opened, since thinking can run to many pages. */
-export function folded(title, content) {
+function folded(title, content) {
   const ontoggle = () => fold.children.length === 1 && fold.append(content());
   const fold = h("details.fold", { ontoggle }, h("summary", title));
   return fold;
@@ -40,6 +41,15 @@ function later(call, content) {
   const element = h("div.said");
   const failed = (error) => fill(element, h("p.remark.bad", error.message));
   return { element, loaded: call.then((found) => fill(element, content(found)), failed) };
+}
+
+/** The task, and in a fork the steps that were made before it began. */
+export function opening({ task, maths, fork }) {
+  const step = ({ move, tool, thought, observation = "" }) =>
+    tool ? [readable(thought, maths), toolCall(move), observed(observation)] : prose(move, maths);
+  const title = h("strong", "Before the fork");
+  const before = fork?.steps.length > 0 && h("div.said.aside", title, fork.steps.map(step));
+  return { element: h("div.said", shortenable(prose(task, maths), task), before) };
 }
 
 /** A tool call, a whole answer or a step. */
