@@ -12,12 +12,12 @@ from backtrail import keywords
 from backtrail.agents.tools import is_tool
 from backtrail.datasets import generation
 from backtrail.environments.base import ENVIRONMENTS, Environment
-from backtrail.experiments import mending, regrading, reopening, running, scoring
+from backtrail.experiments import forking, mending, regrading, reopening, running, scoring
 from backtrail.experiments.caps import raise_caps
 from backtrail.experiments.dry_run import CostBound, bound_costs
 from backtrail.experiments.plan import python_data
 from backtrail.experiments.plan.plan import Plan
-from backtrail.experiments.plan.spec import Experiment, read_experiment
+from backtrail.experiments.plan.spec import Experiment, overridden, read_experiment
 from backtrail.journal.reader import Journal
 from backtrail.journal.recorder import check_vacant
 from backtrail.journal.runs import find_run, new_folder
@@ -38,6 +38,7 @@ async def arun(
     out: str | Path | None = None,
     callbacks: Sequence[Any] = (),
     progress: bool = True,
+    debug: bool = False,
     **options: Unpack[keywords.ExperimentKeys],
 ) -> Run:
     """Run an experiment.
@@ -45,12 +46,37 @@ async def arun(
     `target` is an environment, a TOML file or a packaged experiment. `options` are the keys of an
     experiment file. A strategy may be a `Controller`, and a model any LangChain chat model.
     `data` may be dictionaries, a data frame or a dataset, which the run keeps in its folder.
+    With `debug`, the first exception from an episode's code stops the run, and is raised.
     """
     experiment, objects = _experiment(target, options)
-    extras = running.Extras(objects, callbacks, progress)
-    folder, plan = await asyncio.to_thread(running.prepare, experiment, _path(out), extras)
-    await running.complete(folder, plan, extras)
-    return Run(folder)
+    return await _started(experiment, out, running.Extras(objects, callbacks, progress, debug))
+
+
+async def afork(
+    run: str | Path | Run,
+    problem: str,
+    *,
+    arm: str,
+    node: int,
+    repeat: int = 0,
+    out: str | Path | None = None,
+    callbacks: Sequence[Any] = (),
+    progress: bool = True,
+    **options: Unpack[keywords.Forkable],
+) -> Run:
+    """Go on from a node of the episode of `arm` on `problem`, with `strategies`, in a new run.
+
+    An option that is not given stays as the arm had it. Any `environment`, `settings` or models
+    that were Python objects must be passed again. Calls that `run` has made cost nothing.
+    """
+    folder, rest = _folder(run), dict(options)
+    for key in rest.keys() - keywords.Forkable.__optional_keys__:
+        raise InputError(f"A fork cannot change {key}.")
+    objects = _objects(folder, {key: rest.pop(key, None) for key in ("environment", "settings")})
+    given = {key: _written(value, objects) for key, value in sorted(rest.items())}
+    inherited = await asyncio.to_thread(forking.forked, folder, problem, arm, repeat, node, objects)
+    experiment = overridden(inherited, {k: v for k, v in given.items() if v is not None}, "Fork")
+    return await _started(experiment, out, running.Extras(objects, callbacks, progress))
 
 
 async def aresume(
@@ -80,12 +106,20 @@ async def aresume(
 
 
 async def areplay(
-    run: str | Path | Run, *, callbacks: Sequence[Any] = (), **objects: Unpack[keywords.Objects]
+    run: str | Path | Run,
+    *,
+    callbacks: Sequence[Any] = (),
+    problems: str | Sequence[str] = (),
+    debug: bool = False,
+    **objects: Unpack[keywords.Objects],
 ) -> Run:
-    """Repeat a run from its recorded calls. Raise `RunHalted` if any result differs."""
-    folder = _folder(run)
-    extras = running.Extras(_objects(folder, objects), callbacks)
-    differences = await regrading.replay(folder, extras)
+    """Repeat a run from its recorded calls. Raise `RunHalted` if any result differs.
+
+    `problems` has the ids of the only problems to repeat. `debug` is as in `arun`.
+    """
+    folder, only = _folder(run), [problems] if isinstance(problems, str) else problems
+    extras = running.Extras(_objects(folder, objects), callbacks, debug=debug)
+    differences = await regrading.replay(folder, extras, only)
     if lines := differences.lines():
         more = [f"and {len(lines) - 10} more."] if len(lines) > 10 else []
         raise RunHalted("\n".join(["The run does not replay.", *lines[:10], *more]))
@@ -130,6 +164,11 @@ async def ascore(
 def run(target: Target, **options: Unpack[keywords.ForRun]) -> Run:
     """Run an experiment, as `arun` does, and wait for it. It also works in a notebook."""
     return wait(arun(target, **options))
+
+
+def fork(run: str | Path | Run, problem: str, **options: Unpack[keywords.ForFork]) -> Run:
+    """Go on from a node in a new run, as `afork` does."""
+    return wait(afork(run, problem, **options))
 
 
 def resume(run: str | Path | Run, **options: Unpack[keywords.ForResume]) -> Run:
@@ -190,6 +229,12 @@ def generate(
     else:
         generation.generate(environment, _path(data), file, count, seed)
     return file
+
+
+async def _started(experiment: Experiment, out: str | Path | None, extras: running.Extras) -> Run:
+    folder, plan = await asyncio.to_thread(running.prepare, experiment, _path(out), extras)
+    await running.complete(folder, plan, extras)
+    return Run(folder)
 
 
 def _path(path: str | Path | None) -> Path | None:

@@ -46,6 +46,7 @@ class ExperimentKeys(Resumable, total=False):
     data: str | Path | Iterable[Any] | None
     budgets: Budget | Sequence[Budget] | None
     limit: int | None
+    problems: str | Sequence[str] | None
     repeats: int | None
     seed: int | None
     prompts: str | Path | None
@@ -57,18 +58,38 @@ class ExperimentKeys(Resumable, total=False):
     by: str | Sequence[str] | None
     published: Sequence[dict[str, Any]] | None
     caveats: str | None
+    fork: dict[str, Any] | None
+
+
+class Forkable(Objects, Connection, total=False):
+    budgets: Budget | Sequence[Budget] | None
+    prompts: str | Path | None
 
 
 class ForReplay(Objects, total=False):
     callbacks: Sequence[Any]
+    problems: str | Sequence[str]
+    debug: bool
 
 
-class ForResume(Resumable, ForReplay, total=False):
+class ForResume(Resumable, total=False):
+    callbacks: Sequence[Any]
     progress: bool
     max_tokens: int | None
 
 
-class ForRun(ExperimentKeys, ForReplay, total=False):
+class ForRun(ExperimentKeys, total=False):
+    callbacks: Sequence[Any]
+    progress: bool
+    debug: bool
+    out: str | Path | None
+
+
+class ForFork(Forkable, total=False):
+    arm: Required[str]
+    node: Required[int]
+    repeat: int
+    callbacks: Sequence[Any]
     progress: bool
     out: str | Path | None
 

@@ -239,6 +239,8 @@ class Node:
     """What that tool call gave back. None for any other move."""
     ballot: str = ""
     """For a solver's complete answer, a hash that it shares with those it votes together with."""
+    whole: bool = False
+    """In a fork, a whole answer that does not begin with the root's moves, and replaces them."""
 
 
 class Event(NamedTuple):

@@ -29,7 +29,7 @@ def test_resume_takes_the_objects_and_what_may_change():
     assert keys(backtrail.aresume) == keys(backtrail.areplay) | set(CHANGEABLE)
 
 
-@pytest.mark.parametrize("name", ["run", "dry_run", "resume", "replay", "regrade", "score"])
+@pytest.mark.parametrize("name", ["run", "dry_run", "resume", "replay", "regrade", "score", "fork"])
 def test_a_plain_function_has_the_keywords_of_its_async_form(name):
     plain, twin = getattr(backtrail, name), getattr(backtrail, f"a{name}")
     named = [p for p in inspect.signature(twin).parameters.values() if p.kind is p.KEYWORD_ONLY]

@@ -1,12 +1,14 @@
 """Arguments and output that several commands share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from backtrail.support.errors import BacktrailError
 from backtrail.support.safe import for_terminal
 
 if TYPE_CHECKING:
@@ -27,6 +29,25 @@ Data = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A setting of the environment; a|b sweeps it."),
+]
+Strategies = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPEC", help="NAME[:KEY=VALUE,...] or FILE.py:NAME; a|b sweeps a value."),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPEC", help="[NAME=]PROVIDER:MODEL[,KEY=VALUE]...; roles bind to @NAME."),
+]
+Budgets = Annotated[
+    list[str] | None,
+    typer.Option(metavar="calls=N,tokens=N,usd=X", help="For each episode. Repeated, a sweep."),
+]
+Prompts = Annotated[str | None, typer.Option(metavar="DIR", help="Your own templates.")]
+Problems = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Only this problem. It can be repeated.")
+]
+Pdb = Annotated[
+    bool, typer.Option("--pdb", help="Stop at the first exception, and open the debugger there.")
 ]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The new run's folder. By default under runs/.")
@@ -65,6 +86,22 @@ def read_settings(items: list[str] | None) -> dict[str, str]:
         for key, value in read_options(item, "--set").items():
             settings[key] = f"{settings[key]}|{value}" if key in settings else value
     return settings
+
+
+@contextmanager
+def post_mortem(wanted: bool) -> Iterator[None]:
+    """Open the debugger at an exception from the block. The run has stopped by then."""
+    try:
+        yield
+    except Exception as error:
+        if not wanted or isinstance(error, BacktrailError):
+            raise
+        import pdb
+        import traceback
+
+        typer.echo(for_terminal("".join(traceback.format_exception(error))), err=True)
+        pdb.post_mortem(error.__traceback__)
+        raise typer.Exit(1) from None
 
 
 def dollars(usd: float | None) -> str:

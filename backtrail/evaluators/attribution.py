@@ -36,7 +36,8 @@ def outcome_of(chosen: Node, solved: bool | None, stop: Stop) -> Outcome:
 def credit_ancestors(nodes: Sequence[Node]) -> None:
     """A node leads to a right answer if one is below it, though a later move had to repair it."""
     for node in reversed(nodes):
-        if node.viable and node.parent is not None and not nodes[node.parent].complete:
+        follows = node.viable and not node.whole
+        if follows and node.parent is not None and not nodes[node.parent].complete:
             nodes[node.parent].viable = True
 
 

@@ -1,7 +1,7 @@
 """Run a stored run again on its recorded replies alone: to check it, or to grade it anew."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from backtrail.journal.reader import Journal
 from backtrail.journal.recorder import check_vacant, create
 from backtrail.models.door import NOT_RECORDED, Door
 from backtrail.records import Episode, Trace
+from backtrail.support.errors import unknown
 from backtrail.support.options import validated
 from backtrail.support.safe import well_formed
 
@@ -80,6 +81,7 @@ async def _play_again(
     runner: Runner,
     differences: Differences,
     keep: Callable[[Episode, Trace, int], Awaitable[None]] | None = None,
+    only: Collection[str] = (),
 ) -> None:
     before = _recorded(journal)
 
@@ -90,7 +92,9 @@ async def _play_again(
 
     repeats = runner.experiment.repeats
     stops = {arm.name: arm.planned // repeats for arm in journal.arms() if arm.spared}
-    waiting = pending_episodes(arm_runners, repeats)
+    waiting = (
+        p for p in pending_episodes(arm_runners, repeats) if not only or p.example.id in only
+    )
     needed = (p for p in waiting if p.position < stops.get(p.arm_runner.arm.name, math.inf))
     await runner.play_all(needed, ended)
 
@@ -102,22 +106,27 @@ def _compared(journal: Journal, episodes: Iterable[Episode]) -> Differences:
     return differences
 
 
-async def read_again(journal: Journal, plan: Plan) -> Differences:
+async def read_again(journal: Journal, plan: Plan, only: Collection[str] = ()) -> Differences:
     """Grade anew the replies of a run that `score` made."""
     door = Door(None, earlier=[journal], offline=True)
-    groups = scoring.graded(scoring.recorded_predictions(journal), plan, door)
+    replies = (p for p in scoring.recorded_predictions(journal) if not only or p.problem in only)
+    groups = scoring.graded(replies, plan, door)
     return _compared(journal, [e async for group in groups for _, e, *_ in group])
 
 
-async def replay(folder: Path, extras: Extras) -> Differences:
+async def replay(folder: Path, extras: Extras, only: Collection[str] = ()) -> Differences:
+    """`only` has the ids of the problems to replay, if not all."""
     plan = reopen(folder, {}, extras.objects, offline=True)
     with Journal(folder) as journal:
+        known = {problem for arm in journal.arms() for problem, *_ in journal.ended(arm.name)}
+        for problem in (problem for problem in only if problem not in known):
+            raise unknown("problem", problem, known)
         if not plan.arm_runners:
-            return await read_again(journal, plan)
-        door = Door(None, earlier=[journal], offline=True)
-        runner, found = Runner(plan.experiment, door, extras.callbacks), Differences()
+            return await read_again(journal, plan, only)
+        door, found = Door(None, earlier=[journal], offline=True), Differences()
+        runner = Runner(plan.experiment, door, extras.callbacks, debug=extras.debug)
         arm_runners = [*plan.arm_runners, *equal_compute.stored_rivals(plan, journal.arms())]
-        await _play_again(journal, arm_runners, runner, found)
+        await _play_again(journal, arm_runners, runner, found, only=only)
         return found
 
 

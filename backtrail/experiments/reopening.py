@@ -15,7 +15,7 @@ from backtrail.experiments.plan.spec import Experiment
 from backtrail.experiments.spending import cap_in_force
 from backtrail.journal.reader import EXPERIMENT, Journal
 from backtrail.models.connect import describe_object, moved
-from backtrail.records import Arm
+from backtrail.records import Arm, Manifest
 from backtrail.support.code_hashes import is_users
 from backtrail.support.errors import InputError
 from backtrail.support.files import read_text
@@ -52,13 +52,17 @@ def reopen(
     if objects and plan.arm_runners:
         _check_arms(plan, arms, folder)
         _check_models(plan, objects, folder)
+    check_problems(plan, manifest, folder)
+    return plan
+
+
+def check_problems(plan: Plan, manifest: Manifest, folder: Path) -> None:
     now = plan.manifest().hashes
     if any(now.get(name) != manifest.hashes.get(name) for name in ("data", "problems")):
         raise InputError(
             f"The problems of {folder} have changed since it began ({plan.data or 'generated'}). "
             f"Restore them, or start a new run with --reuse {folder}."
         )
-    return plan
 
 
 def _says(path: Path, experiment: Mapping[str, Any]) -> bool:

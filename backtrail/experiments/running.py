@@ -40,6 +40,7 @@ class Extras:
     objects: Mapping[str, Any] = field(default_factory=dict)
     callbacks: Sequence[Any] = ()
     progress: bool = True
+    debug: bool = False
 
 
 def draft(experiment: Experiment, extras: Extras, *, offline: bool = False) -> Plan:
@@ -66,6 +67,8 @@ def prepare(experiment: Experiment, out: Path | None, extras: Extras) -> tuple[P
         import_extra("distributed", "cluster")
         if extras.callbacks:
             raise InputError("Callbacks live in this process, so they cannot follow a cluster.")
+        if extras.debug:
+            raise InputError("The debugger cannot reach a cluster's workers. Add --cluster none.")
     else:
         for model in plan.pool.models:
             model.check()
@@ -116,7 +119,7 @@ async def complete(folder: Path, plan: Plan, extras: Extras) -> None:
     async with recording(folder, plan) as (recorder, door), AsyncExitStack() as stack:
         journal, grace = recorder.journal, _GRACE
         try:
-            runner = Runner(plan.experiment, door, extras.callbacks)
+            runner = Runner(plan.experiment, door, extras.callbacks, debug=extras.debug)
             if plan.on_cluster:
                 cluster = import_extra("backtrail.experiments.cluster.coordinator", "cluster")
                 runner = await stack.enter_async_context(

@@ -11,7 +11,7 @@ from backtrail.agents.team import Agents
 from backtrail.models.chat.messages import as_turns
 from backtrail.records import Message, Reply, Request
 from backtrail.search.allowance import Allowance
-from backtrail.search.tree import Tree
+from backtrail.search.tree import ROOT, Tree
 from backtrail.support.errors import InputError, unknown
 
 Messages = str | Sequence[Any]
@@ -23,6 +23,8 @@ class Chat:
         self._caller = agents.conversation.caller
         self._heard: list[tuple[Response, RoleModel, int]] = []
         """Each reply, with its model and the node that holds its call."""
+        self._unshown = tree.problem.describe(tree.state(ROOT)).strip() if tree.forked else ""
+        """The steps that a fork begins with, until a request has shown them to a model."""
 
     def role_model(self, role: str | None) -> RoleModel:
         """By default the model that writes, or else the only one."""
@@ -54,6 +56,8 @@ class Chat:
     async def send(self, role_model: RoleModel, request: Request, node: int, n: int) -> list[Reply]:
         for limit in self._limits:
             limit.spend(n)
+        if any(self._unshown in turn.content for turn in request.messages):
+            self._unshown = ""
         replies = []
         async for response in self._caller.ask(role_model, [request] * n):
             self._tree[node].calls += response.calls
@@ -78,6 +82,11 @@ class Chat:
 
     def read(self, given: Reply | str, parent: int) -> int:
         reply, calls, role_model = self.take(given)
+        if role_model and self._unshown:
+            raise InputError(
+                "This strategy cannot go on from a fork's node: its prompts leave out the node's "
+                "steps. Begin them with search.prompt()."
+            )
         attempt = read_attempt(self._tree.problem, reply, calls)
         if role_model:
             self._caller.count(role_model, attempt.fault)

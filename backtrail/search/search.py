@@ -51,8 +51,9 @@ class Search(Tree):
         retries: int = 0,
         judge_steps: int | None = None,
         chats: int | None = None,
+        start: State | None = None,
     ) -> None:
-        super().__init__(agents.conversation.problem, rng)
+        super().__init__(agents.conversation.problem, rng, start)
         self.agents, self.history = agents, agents.conversation.caller.history
         self.stop: Stop | None = None
         """Why the search ended. A controller that gives up may set it to "exhausted"."""
@@ -90,10 +91,13 @@ class Search(Tree):
                 if not isinstance(actor := self.agents.proposer, Actor):
                     raise InputError("With tools, a whole answer needs a model that writes.")
                 return [await self._rollout.attempt(actor, brief) for brief in briefs]
+            # A written answer leaves out the thoughts that it was shown. A walk has its start.
+            follows = self.forked and isinstance(self.agents.solver, WritingSolver)
+            add = self.add_after if follows else self.add_attempt
             for _ in range(1 + self._retries):
                 first = len(made)
                 async for attempt in self.agents.solver.solve(briefs):
-                    made.append(self.add_attempt(ROOT, attempt))
+                    made.append(add(ROOT, attempt))
                     await self._compare_early(made[-1])
                 faults = zip(briefs, (self[node].fault for node in made[first:]), strict=False)
                 briefs = [replace(brief, fault=fault) for brief, fault in faults if fault]
@@ -212,6 +216,11 @@ class Search(Tree):
 
     def place(self, state: State) -> int:
         """A node for a state that the controller has worked out by itself."""
+        if self.forked and state[: len(steps := self.state(ROOT))] != steps:
+            raise InputError(
+                "This strategy cannot go on from a fork's node: it placed a state that does not "
+                "begin with the node's steps, which are search.state(ROOT)."
+            )
         return self.add(ROOT, state, "control")
 
     def model(self, role: str | None = None) -> "BaseChatModel":

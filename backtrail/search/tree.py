@@ -21,9 +21,12 @@ ROOT = 0
 class Tree:
     """Nodes are known by their ids, which are what a controller keeps in its graph state."""
 
-    def __init__(self, problem: Problem, rng: random.Random) -> None:
+    def __init__(self, problem: Problem, rng: random.Random, start: State | None = None) -> None:
         self.problem, self.rng = problem, rng
-        self.nodes = [Node(ROOT, moves=problem.start)]
+        start = problem.start if start is None else start
+        self.forked = start != problem.start
+        """Whether the root already has steps, which another search made."""
+        self.nodes = [Node(ROOT, moves=start)]
         self.events: list[Event] = []
         self.history = History()
         self.chosen: int | None = None
@@ -35,7 +38,7 @@ class Tree:
         """Each is told of every event, with the text that goes with it."""
         self.texts: dict[int, str] = {}
         """What a model wrote to give a node its answer."""
-        self._states = [problem.start]
+        self._states = [start]
         self._children: list[list[int]] = [[]]
         self._verdicts: dict[int, Verdict] = {}
         self._ballots: dict[object, Answer] = {}
@@ -79,7 +82,7 @@ class Tree:
         """All that was written to reach the node, for a judge to read."""
         if not (text := self.texts.get(node)):
             return self.problem.describe(self.state(node))
-        steps = self.state(self.parent(node))
+        steps = () if self[node].whole else self.state(self.parent(node))
         return f"{self.problem.describe(steps)}\n{text}" if steps else text
 
     def children(self, node: int) -> list[int]:
@@ -120,8 +123,10 @@ class Tree:
     def add(self, parent: int, state: State, role: str, text: str = "", **about: Any) -> int:
         """`text` is what a model wrote to give the node its answer."""
         complete = not about.get("fault") and self.problem.answer(state) is not None
-        moves = state[len(self.state(parent)) :]
-        node = Node(len(self.nodes), parent, moves, role, complete, **about)
+        steps = self.state(parent)
+        whole = self.forked and not about.get("fault") and state[: len(steps)] != steps
+        moves = state if whole else state[len(steps) :]
+        node = Node(len(self.nodes), parent, moves, role, complete, whole=whole, **about)
         if moves and isinstance(self.problem, Acting):
             node.observation = self.problem.observations.get(state)
             node.thought = self.problem.thoughts.get(state, "")
@@ -148,7 +153,7 @@ class Tree:
 
     def record(self, node: int, verdict: Verdict) -> None:
         self._keep_past(self[node])
-        inherited = self.verdict(self.parent(node)).claims
+        inherited = {} if self[node].whole else self.verdict(self.parent(node)).claims
         self._verdicts[node], judged = verdict, self[node]
         judged.verdict, judged.score, judged.feedback = (
             verdict.status,

@@ -19,34 +19,22 @@ def command(
     ],
     data: shared.Data = None,
     settings: shared.Settings = None,
-    strategy: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC", help="NAME[:KEY=VALUE,...] or FILE.py:NAME; a|b sweeps a value."
-        ),
-    ] = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC", help="[NAME=]PROVIDER:MODEL[,KEY=VALUE]...; roles bind to @NAME."
-        ),
-    ] = None,
+    strategy: shared.Strategies = None,
+    model: shared.Models = None,
     base_url: shared.BaseUrl = None,
-    budget: Annotated[
-        list[str] | None,
-        typer.Option(metavar="calls=N,tokens=N,usd=X", help="For each episode. Repeated, a sweep."),
-    ] = None,
+    budget: shared.Budgets = None,
     cap: shared.Cap = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A seeded sample of the problems.")
     ] = None,
+    problem: shared.Problems = None,
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Episodes for each problem.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Of all that is random.")] = None,
     concurrency: shared.Concurrency = None,
     time_limit: shared.TimeLimit = None,
-    prompts: Annotated[str | None, typer.Option(metavar="DIR", help="Your own templates.")] = None,
+    prompts: shared.Prompts = None,
     reuse: Annotated[
         list[str] | None,
         typer.Option(metavar="RUN", help="Answer from an earlier run where it can."),
@@ -68,6 +56,7 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the most that it can cost.")
     ] = False,
+    pdb: shared.Pdb = False,
 ) -> None:
     """Run strategies on an environment, and compare them."""
     from backtrail import api
@@ -81,6 +70,7 @@ def command(
         budgets=budget,
         cap=cap,
         limit=limit,
+        problems=problem,
         repeats=repeats,
         seed=seed,
         concurrency=concurrency,
@@ -94,8 +84,10 @@ def command(
     )
     if dry_run:
         _print_bill(api.dry_run(target, **options))
-    else:
-        shared.conclude(api.run(target, out=out, **options))
+        return
+    with shared.post_mortem(pdb):
+        run = api.run(target, out=out, debug=pdb, **options)
+    shared.conclude(run)
 
 
 def _print_bill(arms: "list[CostBound]") -> None:

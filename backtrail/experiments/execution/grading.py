@@ -42,11 +42,13 @@ class Ending:
     should_call: bool = False
     """Whether an answer that cost no call can only have come from a model that we did not see."""
     traceback: str = ""
+    exception: Exception | None = None
 
     def fail(self, error: Exception) -> None:
         """The first failure is the one that is kept."""
         if self.stop != "error":
             self.stop, self.error = "error", well_formed(explain(error))
+            self.exception = error
             self.traceback = well_formed("".join(traceback.format_exception(error)))
 
 
@@ -60,12 +62,17 @@ def explain(error: Exception) -> str:
 
 def to_grade(tree: Tree, ending: Ending) -> list[State]:
     """The chosen state, and for diagnosis every complete one, as the key knows them."""
-    nodes = [_chosen(tree, ending), *(node.id for node in tree.nodes if node.complete)]
-    return list(dict.fromkeys(own_state(tree.problem, tree.state(node)) for node in nodes))
+    states = [_final(tree, ending), *(tree.state(node.id) for node in tree.nodes if node.complete)]
+    return list(dict.fromkeys(own_state(tree.problem, state) for state in states))
 
 
 def _chosen(tree: Tree, ending: Ending) -> int:
     return ROOT if ending.stop == "error" else tree.chosen or ROOT
+
+
+def _final(tree: Tree, ending: Ending) -> State:
+    """A fork that failed gets no credit for the steps that it was given."""
+    return tree.problem.start if ending.stop == "error" else tree.state(_chosen(tree, ending))
 
 
 def grade(
@@ -79,7 +86,7 @@ def grade(
 
     `grades` has those of `to_grade`, where the key cannot give them at once.
     """
-    key, chosen = example.key, _chosen(tree, ending)
+    key, chosen, final = example.key, _chosen(tree, ending), _final(tree, ending)
     trace = Trace(ending.task, tree.nodes, tree.events, ending.uses, chosen, gold=_gold(example))
 
     @cache
@@ -91,7 +98,7 @@ def grade(
         return found
 
     try:
-        result = graded(own_state(tree.problem, tree.state(chosen))) if key else None
+        result = graded(own_state(tree.problem, final)) if key else None
         answer = tree.answer(chosen)
     except Exception as error:
         ending.fail(error)
@@ -107,7 +114,7 @@ def grade(
         ending.stop,
         outcome,
         None if answer is None else {str(part): str(value) for part, value in answer.items()},
-        tree.state(chosen),
+        final,
         dict(result.metrics),
         dict(result.weights),
         result.mistake,
@@ -120,6 +127,8 @@ def grade(
         grading=ending.grading,
         unmetered=ending.should_call and answer is not None and not ending.roles,
     )
+    if key and tree.forked:
+        _mark_root(tree, key)
     # The diagnosis counts a node that needs a repair as a wrong turn, but it is no dead end.
     if isinstance(key, GuidingKey):
         with _diagnosing("grade"):
@@ -127,6 +136,15 @@ def grade(
                 if key.repairable(own_state(tree.problem, tree.state(node.id))):
                     node.viable = None
     return episode, trace
+
+
+def _mark_root(tree: Tree, key: Key) -> None:
+    """The diagnosis takes it that the root leads to a right answer. A fork's may not."""
+    tree[ROOT].viable = None
+    if isinstance(key, GuidingKey):
+        with _diagnosing("grade"):
+            tree[ROOT].viable = bool(key.viable(own_state(tree.problem, tree.state(ROOT))))
+    credit_ancestors(tree.nodes)
 
 
 def ballot(tree: Tree, node: int) -> str:

@@ -13,11 +13,12 @@ from backtrail.experiments.execution.grading import Ending, grade
 from backtrail.experiments.execution.observers import Observers
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.spec import Experiment
+from backtrail.models.base import CallFailed
 from backtrail.models.door import Door
 from backtrail.problem import Example
 from backtrail.records import Episode, Trace
 from backtrail.search.search import Search
-from backtrail.support.errors import BacktrailError
+from backtrail.support.errors import BacktrailError, RunHalted
 from backtrail.support.seeds import digest
 from backtrail.support.waiting import off_loop
 
@@ -36,6 +37,14 @@ class PendingEpisode(NamedTuple):
     @property
     def name(self) -> tuple[str, str, int]:
         return self.arm_runner.arm.name, self.example.id, self.repeat
+
+
+class _Debugging(RunHalted):
+    """It stops the other episodes, so that `error` can be raised."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error))
+        self.error = error
 
 
 def pending_episodes(
@@ -57,6 +66,8 @@ class Runner:
     callbacks: Sequence[Any] = ()
     observed: bool = True
     """False in a dry run, whose episodes are not reported to callbacks or as spans."""
+    debug: bool = False
+    """Whether the first exception from an episode's code stops all episodes, and is raised."""
 
     @cached_property
     def _observers(self) -> Observers:
@@ -64,7 +75,8 @@ class Runner:
 
     async def play(self, pending: PendingEpisode) -> tuple[Episode, Trace]:
         arm_runner, example = pending.arm_runner, pending.example
-        seed = digest(self.experiment.seed, example.id, pending.repeat)
+        first = self.experiment.fork.seed_repeat if self.experiment.fork else 0
+        seed = digest(self.experiment.seed, example.id, first + pending.repeat)
         search = arm_runner.search(example, self.door, seed)
         if not (self.observed and self._observers.present):
             return await self._play(pending, search, {"callbacks": []})
@@ -97,7 +109,14 @@ class Runner:
             grades = await grader.grades_for(search, ending)
         metrics = arm_runner.dataset.environment.metrics
         graded = partial(grade, example, search, ending, metrics, grades)
-        return await off_loop(graded) if example.problem.slow_grading else graded()
+        played = await off_loop(graded) if example.problem.slow_grading else graded()
+        bug = (
+            None if isinstance(ending.exception, CallFailed | BacktrailError) else ending.exception
+        )
+        if bug and self.debug and not self.door.halted:
+            bug.add_note(f"In the episode of {arm.name} on {example.id}, repeat {pending.repeat}.")
+            self.door.halted = _Debugging(bug)
+        return played
 
     async def play_all(
         self,
@@ -119,5 +138,5 @@ class Runner:
         async with asyncio.TaskGroup() as workers:
             for _ in range(2 * self.experiment.concurrency):
                 workers.create_task(work())
-        if self.door.halted:
-            raise self.door.halted
+        if halted := self.door.halted:
+            raise halted.error if isinstance(halted, _Debugging) else halted

@@ -70,6 +70,7 @@ class ArmRunner:
         self.prompts, self._conventions = prompts, conventions
         self.grader, self._scope = grader, scope
         self._time_limit = experiment.time_limit or conventions.time_limit
+        self.fork = fork = experiment.fork
         self.judge_hook = _judge_hook(self.options.judge)
         problem = dataset.examples[0].problem
         self.prompts.check(problem)
@@ -78,11 +79,15 @@ class ArmRunner:
         for example in dataset.examples:
             if reason := suitability.refusal(self, example):
                 raise InputError(f"Strategy {name} cannot run on problem {example.id}: {reason}.")
+            if fork and (reason := fork.refusal(self, example)):
+                raise InputError(f"Strategy {name} cannot go on from node {fork.node}: {reason}.")
         if self.acts(problem):
             Acting(problem)  # A tool that cannot be described is refused now.
         self.graph = self.controller.graph().compile(name=strategy.kind)
         graders = {"grader": grader} if grader else {}
         modelless = not role_models and "oracle" not in self.roles.values()
+        oracle = dataset.environment.oracle or "oracle" in self.roles.values()
+        simulated = any(role_model.model.spec.simulated for role_model in role_models.values())
         self.arm = Arm(
             name,
             strategy.kind,
@@ -96,8 +101,8 @@ class ArmRunner:
             dataset.environment.model_dump(mode="json"),
             budget.model_dump(exclude_none=True),
             control=modelless and (self.controller.is_control or bool(self.roles)),
-            oracle=dataset.environment.oracle or "oracle" in self.roles.values(),
-            simulated=any(role_model.model.spec.simulated for role_model in role_models.values()),
+            oracle=oracle or bool(fork and fork.oracle),
+            simulated=simulated or bool(fork and fork.simulated),
             prompts=dict(own),
             graph=[(e.source, e.target, e.conditional) for e in self.graph.get_graph().edges],
             planned=len(dataset.examples) * experiment.repeats,
@@ -182,6 +187,7 @@ class ArmRunner:
             retries=options.retries,
             judge_steps=options.judge_steps,
             chats=self.controller.most_steps(problem.max_depth),
+            start=self.fork.start(problem) if self.fork else None,
         )
 
     def _proposer(self, conversation: Conversation, example: Example, seed: str) -> Proposer:

@@ -1,6 +1,7 @@
 """The examples of a run: loaded or generated, then sampled."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -58,6 +59,15 @@ def gather(environment: Environment, path: Path | None, limit: int | None, seed:
         taken = set(sorted((e.id for e in everything), key=lambda name: digest(seed, name))[:limit])
         examples = [example for example in everything if example.id in taken]
     return Dataset(environment, examples, WorkedExamples(environment, everything if path else ()))
+
+
+def narrowed(datasets: Sequence[Dataset], ids: Sequence[str], limit: int | None) -> list[Dataset]:
+    """With only these problems, and the same worked examples. A dataset may be left empty."""
+    known, wanted = {e.id for dataset in datasets for e in dataset.examples}, set(ids)
+    for name in (name for name in ids if name not in known):
+        among = f" These are the problems that --limit {limit} takes." if limit else ""
+        raise InputError(f"{unknown('problem', name, known)}{among}")
+    return [replace(d, examples=[e for e in d.examples if e.id in wanted]) for d in datasets]
 
 
 def _with_storable_id(example: Example) -> Example:

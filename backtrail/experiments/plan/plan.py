@@ -17,7 +17,7 @@ from backtrail.environments.base import ENVIRONMENTS, Environment
 from backtrail.experiments.plan import code, contest, python_data
 from backtrail.experiments.plan.arm_runner import ArmRunner
 from backtrail.experiments.plan.editions import edition
-from backtrail.experiments.plan.examples import Dataset, gather, locate
+from backtrail.experiments.plan.examples import Dataset, gather, locate, narrowed
 from backtrail.experiments.plan.model_pool import ModelPool
 from backtrail.experiments.plan.prompt_files import EXAMPLES, built_in, read_folder
 from backtrail.experiments.plan.spec import MAX_ARMS, Experiment, packaged, swept
@@ -79,12 +79,21 @@ class Plan:
         self.datasets = [
             gather(e, self.data, experiment.limit, experiment.seed) for e, _ in environments
         ]
+        if experiment.problems:
+            self.datasets = narrowed(self.datasets, experiment.problems, experiment.limit)
+        if fork := experiment.fork:
+            if not strategies:
+                raise InputError("A fork needs a strategy to go on with. Give a --strategy.")
+            self.datasets = [
+                replace(each, examples=list(map(fork.tagged, each.examples)))
+                for each in self.datasets
+            ]
         if experiment.until:
             self.datasets = [contest.shuffled(each, experiment.seed) for each in self.datasets]
         labels = Counter(strategy.label for strategy in strategies)
         self.arm_runners: list[ArmRunner] = []
         for dataset, (_, differs) in zip(self.datasets, environments, strict=True):
-            for strategy in strategies:
+            for strategy in strategies if dataset.examples else ():
                 label = strategy.label if labels[strategy.label] == 1 else strategy.full_label
                 self._add_arms(replace(strategy, label=label), dataset, differs)
         for name, count in Counter(p.arm.name for p in self.arm_runners).most_common(1):

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from backtrail.experiments.plan import moving
+from backtrail.experiments.plan.fork import Fork
 from backtrail.journal.reader import EXPERIMENT, FILE, Journal
 from backtrail.models.budget import Budget
 from backtrail.models.secrets import public_url
@@ -31,6 +32,10 @@ _CODE = re.compile(r"(.+?\.py)(:\w+.*)", re.DOTALL)
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _as_ids(value: Any) -> Any:
+    return [str(each) if isinstance(each, int) else each for each in _as_list(value)]
 
 
 def _without_null(settings: dict[str, Any]) -> dict[str, Any]:
@@ -81,6 +86,8 @@ class Experiment(Options):
     cap: Annotated[Budget, BeforeValidator(_as_budget)] = Budget()
     """What the whole run may really spend."""
     limit: int | None = Field(default=None, ge=1, le=10_000_000)
+    problems: Annotated[list[str], BeforeValidator(_as_ids)] = Field(default_factory=list)
+    """The ids of the only problems to run, of those that `limit` takes."""
     repeats: int = Field(default=1, ge=1, le=10_000)
     seed: int = Field(default=0, ge=0)
     concurrency: int = Field(default=32, ge=1, le=10_000)
@@ -99,6 +106,8 @@ class Experiment(Options):
     published: list[Figure] = Field(default_factory=list)
     caveats: str = ""
     """What to know before setting our figures beside the published ones."""
+    fork: Fork | None = None
+    """The node that every arm goes on from. `backtrail fork` writes it."""
 
     @model_validator(mode="after")
     def _check_cap(self) -> Self:
@@ -194,12 +203,16 @@ def read_experiment(target: str, overrides: Mapping[str, Any]) -> Experiment:
             values.setdefault("edition", 1)
             with suppress(InputError), Journal(path.parent) as journal:
                 values = moving.with_places(values, moving.places_now(journal))
+    return overridden(values, overrides, str(path or "Experiment"))
+
+
+def overridden(values: dict[str, Any], overrides: Mapping[str, Any], source: str) -> Experiment:
     for key, value in _anchored(overrides, Path.cwd()).items():
         merges = key in {"settings", "models"} and isinstance(values.get(key), dict)
         if key == "model" and all(isinstance(m, str) and read_model(m)[0] for m in _as_list(value)):
             value = [*_as_list(values.get(key)), *_as_list(value)]  # They only name models.
         values[key] = values[key] | value if merges else value
-    experiment = validated(Experiment, values, str(path or "Experiment"))
+    experiment = validated(Experiment, values, source)
     if experiment.on_openai and not experiment.base_url and os.environ.get("OPENAI_BASE_URL"):
         return experiment.model_copy(update={"base_url": os.environ["OPENAI_BASE_URL"]})
     return experiment

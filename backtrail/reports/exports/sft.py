@@ -8,6 +8,7 @@ import structlog
 
 from backtrail.journal.reader import Journal
 from backtrail.records import Call, Episode, Node, Trace
+from backtrail.reports.forks import origin
 from backtrail.reports.traces.trajectories import chosen_path, stored_call, trace_of
 from backtrail.support import tool_calls
 from backtrail.support.errors import InputError
@@ -18,6 +19,8 @@ log = structlog.get_logger()
 
 def write(journal: Journal, out: BinaryIO) -> None:
     """The prompt is the task alone: worked examples would carry the gold of other problems."""
+    if origin(journal.manifest):
+        raise InputError(f"{journal.folder} is a fork, and a chat needs a whole episode.")
     written: set[str] = set()
     for arm in journal.arms():
         if arm.oracle:

@@ -20,7 +20,7 @@ def same_data(a: Manifest, b: Manifest) -> bool:
 
 def _changed_options(a: Manifest, b: Manifest) -> set[str]:
     """Which of the options that choose and order a run's problems differ between the two runs."""
-    keys = ("limit", "seed", "settings", "until")
+    keys = ("limit", "problems", "seed", "settings", "until")
     return {k for k in keys if a.experiment.get(k) != b.experiment.get(k)}
 
 
@@ -40,7 +40,7 @@ def differences(*sources: tuple[str, Manifest, list[Arm]]) -> Iterator[str]:
             f"The editions of {both} differ: {edition_of(a)} and {edition_of(b)}. "
             "So do their built-in prompts and defaults."
         )
-    sampled = set() < _changed_options(a, b) <= {"limit", "until"}
+    sampled = set() < _changed_options(a, b) <= {"limit", "problems", "until"}
     if a.hashes.get("data") != b.hashes.get("data"):
         yield f"The data of {both} differ."
     elif a.hashes.get("problems") != b.hashes.get("problems") and not sampled:

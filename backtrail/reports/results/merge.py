@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from backtrail.journal.reader import Journal
 from backtrail.journal.runs import find_run
 from backtrail.records import Arm, Episode, Manifest, Usage
+from backtrail.reports.forks import fork_notices, start_of
 from backtrail.reports.results.definitions import edition_of, same_definition, with_caps
 from backtrail.reports.results.differences import changed_code, differences, same_data
 from backtrail.reports.results.prefix import complete_prefix
@@ -60,7 +62,7 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
     short = len({folder.name for folder in folders}) == len(folders)
     merged, sources = MergedRuns(), list[tuple[str, Manifest, list[Arm]]]()
     named: dict[str, list[list[_ArmInRun]]] = {}
-    for folder in folders:
+    for folder in _comparable(folders, merged.warnings):
         run = folder.name if short else str(folder)
         with Journal(folder) as journal:
             manifest = journal.manifest
@@ -72,6 +74,7 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
             elsewhere = manifest.environment != merged.manifests[0].environment
             for part in _parts(run, journal, arms, marked=elsewhere):
                 _add_to_group(part, named.setdefault(part.arm.name, []))
+    merged.warnings += fork_notices(*merged.manifests)
     for source in sources[1:]:
         merged.warnings += differences(sources[0], source)
     for name, groups in named.items():
@@ -89,6 +92,22 @@ def merge(runs: Sequence[str | PathLike[str]]) -> MergedRuns:
             merged.entries.append(entry)
     merged.warnings += _unfinished(merged.entries)
     return merged
+
+
+def _comparable(folders: Sequence[Path], warnings: list[str]) -> list[Path]:
+    """The runs of whole episodes. If all are forks, those that began where the first did."""
+    starts = {}
+    for folder in folders:
+        with Journal(folder) as journal:
+            starts[folder] = start_of(journal.manifest)
+    kept = "" if "" in starts.values() else starts[folders[0]]
+    rivals = "forks from another state" if kept else "whole episodes"
+    warnings += [
+        f"{folder.name} is left out: it is a fork, and cannot be ranked with {rivals}."
+        for folder in folders
+        if starts[folder] != kept
+    ]
+    return [folder for folder in folders if starts[folder] == kept]
 
 
 def _parts(run: str, journal: Journal, arms: Sequence[Arm], *, marked: bool) -> Iterator[_ArmInRun]:

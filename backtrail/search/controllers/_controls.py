@@ -4,7 +4,7 @@ import random
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from backtrail import Controller, Graph, Move, Problem, Search, State, flow
+from backtrail import ROOT, Controller, Graph, Move, Problem, Search, State, flow
 from backtrail.search.controllers._prompting import Nothing
 
 
@@ -34,7 +34,12 @@ class ListedControl(Control):
         return "its moves cannot be listed" if problem.moves(problem.start) is None else None
 
     def state(self, problem: Problem, rng: random.Random) -> State:
-        state = problem.start
+        return self.walk(problem, problem.start, rng)
+
+    async def answer(self, search: Search, state: Nothing) -> None:
+        search.select(search.place(self.walk(search.problem, search.state(ROOT), search.rng)))
+
+    def walk(self, problem: Problem, state: State, rng: random.Random) -> State:
         while problem.answer(state) is None and len(state) < problem.max_depth:
             if not (moves := problem.moves(state)):
                 break
