@@ -12,7 +12,7 @@ from backtrail.reports.traces.trees import Box, Diagram, as_dot, as_mermaid
 from backtrail.support.safe import for_terminal
 from tests.reports.maze import HOSTILE
 
-DOC = Path(__file__).parents[3] / "docs" / "tracing.md"
+DOC = Path(__file__).parents[3] / "docs" / "exports.md"
 LINKS = {(0, 1), (0, 2), (1, 3), (1, 4), (2, 5), (2, 6)}
 
 
