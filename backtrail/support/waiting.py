@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -59,6 +60,9 @@ def wait(job: Coroutine[Any, Any, T]) -> T:
     future = asyncio.run_coroutine_threadsafe(watched(), loop)
     try:
         with _exiting_on_sigterm():
+            # A signal that another thread happens to receive would not end an unlimited wait.
+            while not futures.wait([future], timeout=0.2).done:
+                pass
             return future.result()
     except (KeyboardInterrupt, SystemExit) as stop:
         why = TERMINATED if isinstance(stop, SystemExit) else None
