@@ -24,7 +24,10 @@ def code_hash(code: object) -> str:
 
     That is any list, dictionary or client, and any variable that the code itself assigns to.
     """
-    return _remembered(_Identity(_owner(code) if inspect.ismethod(code) else code))
+    owner = _owner(code) if inspect.ismethod(code) else code
+    # Our own classes have none, so that a later release still finds a stored run's tool calls.
+    ours = isinstance(owner, type) and owner.__module__.startswith("backtrail.")
+    return "" if ours else _remembered(_Identity(owner))
 
 
 def forget_hashes() -> None:

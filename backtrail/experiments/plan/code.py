@@ -27,18 +27,13 @@ def functions_of(owner: BaseModel) -> dict[str, list[Any]]:
     return found
 
 
-def class_hash(owner: BaseModel) -> str:
-    """Empty for a built-in controller or environment."""
-    return "" if type(owner).__module__.startswith("backtrail.") else code_hash(type(owner))
-
-
 def code_hashes(files: Sequence[Path], owners: Iterable[BaseModel]) -> dict[str, str]:
     """Of each file, and of each class and function with all of the user's code that it uses."""
     hashes: dict[str, set[str]] = defaultdict(set)
     for file in files:
         hashes[file.name].add(content_hash(file))
     for owner in {id(owner): owner for owner in owners}.values():
-        if own := class_hash(owner):
+        if own := code_hash(type(owner)):
             hashes[type(owner).__name__].add(own)
         for field, functions in functions_of(owner).items():
             for function in functions:

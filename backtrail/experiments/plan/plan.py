@@ -25,7 +25,7 @@ from backtrail.experiments.plan.strategies import Strategy, given, read_strategi
 from backtrail.models.budget import Budget
 from backtrail.models.spec import ModelSpec
 from backtrail.records import Arm, Manifest
-from backtrail.support.code_hashes import forget_hashes
+from backtrail.support.code_hashes import code_hash, forget_hashes
 from backtrail.support.errors import InputError, unknown
 from backtrail.support.files import content_hash
 from backtrail.support.options import validated, write_options
@@ -147,7 +147,7 @@ class Plan:
     def _scope(self, dataset: Dataset) -> str:
         """It stands for the golds in a recorded grade's key. The user's code may make them."""
         place = next(at for at, each in enumerate(self.datasets) if each is dataset)
-        return f"{place}{code.class_hash(dataset.environment)}"
+        return f"{place}{code_hash(type(dataset.environment))}"
 
     def _own_prompts(self, name: str, strategy: Strategy, dataset: Dataset) -> dict[str, str]:
         if name in self._stored:
