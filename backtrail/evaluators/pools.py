@@ -94,9 +94,8 @@ def weighted(pool: Sequence[Sample], ks: Sequence[int], rng: random.Random) -> l
         top = totals.max(axis=1, keepdims=True)
         winners = totals > np.maximum(top * (1 - _TIE) - _LEAST * len(pool), 0)
         credit = shares
-        if (
-            mixed
-        ):  # The grader tells apart answers that vote together, and any may be the one given.
+        # The grader tells apart answers that vote together, and any may be the one given.
+        if mixed:
             votes = _sums(cells, np.ones(subsets.shape), shape)
             credit = _sums(cells, right[subsets], shape) / np.maximum(votes, 1)
         solved = (winners * credit).sum(axis=1) / np.maximum(winners.sum(axis=1), 1)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import threading
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -289,6 +291,38 @@ def test_a_search_that_is_stopped_resumes_to_the_same_tree(serve, code, made):
     assert sorted(made) == ["door", "gate"]
 
 
+@pytest.mark.slow
+def test_a_search_that_is_killed_runs_no_recorded_tool_call_again(serve):
+    async def script(asked):
+        if len(server.requests) == 5 and not stuck.is_set():
+            stuck.set()
+            await asyncio.sleep(600)
+        first = asked.body.get("tools") and not observed(asked)
+        return call("code", of="gate") + call("code", of="door") if first else looks_up(asked)
+
+    Path("row.jsonl").write_text(json.dumps(ROW))
+    Path("codes.py").write_text(
+        "def code(of: str):\n"
+        "    with open('made', 'a') as made:\n"
+        "        print(of, file=made)\n"
+        "    return {'door': 42, 'gate': 7}[of]\n"
+    )
+    server, stuck = serve(script), threading.Event()
+    flags = f"--data row.jsonl --set tools=codes.py:code --strategy mcts --model {server.model}"
+    command = [sys.executable, "-m", "backtrail", "run", "qa", *flags.split(), "--out", "run"]
+    with subprocess.Popen(command) as process:
+        reached = stuck.wait(120)
+        process.kill()
+    before = Path("made").read_text()
+
+    run = backtrail.resume("run")
+
+    assert reached and sorted(before.split()) == ["door", "gate"]
+    assert Path("made").read_text() == before
+    whole = qa(server, "mcts", "codes.py:code")
+    assert run.trace(run.episodes()[0]) == whole.trace(whole.episodes()[0])
+
+
 class Listener(BaseCallbackHandler):
     def __init__(self):
         self.heard = []
@@ -375,3 +409,14 @@ def test_an_agent_that_brings_its_own_model_is_of_unknown_cost(serve, code):
     own = backtrail.ChatEndpoint(model="m", base_url=serve(lambda asked: "Answer: 42").url)
     run = qa(serve(looks_up), Agent(build=lambda model: own), code)
     assert [(e.outcome, e.unmetered) for e in run.episodes()] == [("correct", True)]
+
+
+def test_a_curve_prices_each_sample_with_its_turns_and_shows_no_agent_as_free(serve, code):
+    own = backtrail.ChatEndpoint(model="m", base_url=serve(lambda asked: "Answer: 42").url)
+    arms = ["react", "self-consistency:samples=4", Agent(build=lambda model: own)]
+    curves = qa(serve(looks_up), arms, code).curves()
+    react, agent = curves.data["points"]
+    tokens = {each["k"]: each["tokens"] for each in curves.data["curves"]}
+    assert tokens == {k: k * react["tokens"] for k in (1, 2, 4)}
+    assert (agent["calls"], agent["tokens"], agent["usd"]) == (None, None, None)
+    curves.plot("curves.svg")

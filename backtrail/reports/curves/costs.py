@@ -41,7 +41,7 @@ def bills(
     found = []
     for bill in even_bills([episode], size):
         places = {place for place, use in enumerate(trace.uses) if use.role == bill.role}
-        needs = [places.intersection(node.calls) for node in samples]
+        needs = [places & _calls_on_path(trace, node) for node in samples]
         apart = sum(map(len, needs)) == len(places) == len(set().union(*needs))
         if bill.role == "judge":
             judged = [
@@ -53,6 +53,15 @@ def bills(
             bill = bill._replace(shares=_first(needs, tokens, size) or bill.shares)
         found.append(bill)
     return found
+
+
+def _calls_on_path(trace: Trace, node: Node) -> set[int]:
+    """With tools, a sample is a path of turns. The root's calls belong to no sample."""
+    calls: set[int] = set()
+    while node.parent is not None:
+        calls.update(node.calls)
+        node = trace.nodes[node.parent]
+    return calls
 
 
 def _first(needs: Sequence[set[int]], tokens: dict[int, int], size: int) -> list[float]:

@@ -108,8 +108,9 @@ def _point(arm: Arm, episodes: Sequence[Episode], reason: str, interval: Interva
     found = interval(Scores.pooled((e.problem, float(e.outcome == "correct"), 1) for e in episodes))
     spent, count = total(episode.usage for episode in episodes), len(episodes)
     calls = sum(used.calls for e in episodes for role, used in e.roles.items() if role != "judge")
-    predicted = arm.strategy == PREDICTIONS and not spent.calls
-    unknown = predicted or any(episode.unmetered for episode in episodes)
+    elsewhere = arm.strategy == PREDICTIONS and not spent.calls
+    unknown = elsewhere or any(episode.unmetered for episode in episodes)
+    usd = None if unknown or spent.usd is None else math.fsum(e.usage.usd or 0 for e in episodes)
     return Point(
         arm.name,
         _kind(arm),
@@ -117,11 +118,9 @@ def _point(arm: Arm, episodes: Sequence[Episode], reason: str, interval: Interva
         found.mean,
         found.low,
         found.high,
-        1.0 if predicted else calls / count,
+        1.0 if elsewhere else None if unknown else calls / count,
         None if unknown else spent.tokens / count,
-        None
-        if unknown or spent.usd is None
-        else math.fsum(e.usage.usd or 0 for e in episodes) / count,
+        usd and usd / count,
         reason,
     )
 

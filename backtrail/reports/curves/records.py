@@ -53,7 +53,7 @@ class Point:
     mean: float
     low: float | None
     high: float | None
-    calls: float
+    calls: float | None
     """Those that made answers or moves, without the judge's."""
     tokens: float | None
     usd: float | None

@@ -66,7 +66,7 @@ def draw(figure: Figure, found: RunCurves, axis: str) -> None:
 
 def _across(found: Estimate | Point, axis: str) -> float:
     if axis == "samples":
-        return found.k if isinstance(found, Estimate) else found.calls
+        return found.k if isinstance(found, Estimate) else found.calls or 0
     return (found.tokens if axis == "tokens" else found.usd) or 0
 
 
