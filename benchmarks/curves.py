@@ -1,4 +1,4 @@
-"""Curves on published pools: how long they take, and the figure of docs/curves.md.
+"""Curves on published pools: how long they take, and the figure in the manual.
 
 Run from the project's folder: python -m benchmarks.curves DATA OUT
 DATA is the folder of published data. The graded runs are kept in OUT, and reused.
