@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
@@ -39,14 +40,14 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Backtrail needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-# On Linux, torch's usual build brings gigabytes of CUDA. Without an NVIDIA GPU, take a CPU build
-# if pip has one at hand, or from the index that TORCH_INDEX names.
+# On Linux, torch's usual build brings gigabytes of CUDA. Without an NVIDIA GPU, take a CPU build:
+# one that pip has at hand, or else that of TORCH_INDEX.
 .venv/has-torch: | $(BIN)/python
 	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
 		echo "Installing the CPU build of torch"; \
 		$(INSTALL) --no-deps --no-index torch 2>/dev/null \
-		|| { [ -n "$(TORCH_INDEX)" ] && $(INSTALL) --no-deps --index-url "$(TORCH_INDEX)" torch; } \
-		|| echo "None is at hand, so the usual build will be installed. Set TORCH_INDEX to avoid that."; \
+		|| $(INSTALL) --no-deps --retries 0 --timeout 10 --index-url "$(TORCH_INDEX)" torch \
+		|| echo "$(TORCH_INDEX) gave none, so the usual, larger build will be installed."; \
 	fi
 	@touch $@
 

@@ -28,12 +28,10 @@ This model cannot write the answer format, so zero-shot answers by `choose`: it 
 likeliest option for each blank. In the searches it judges one claim at a time, on facts that
 code selects. The problems are built so that a search must backtrack, which greedy cannot.
 
-Try next:
-  {backtrail} view {run}
-  {backtrail} report {run} --details
-  {backtrail} list
-  {backtrail} run crosswords --data published:hard --limit 50 \\
-      --strategy cot --strategy tot --model openai:NAME --base-url http://localhost:8000/v1"""
+To use your own model, follow docs/first-comparison.md.
+
+Now look at these searches in your browser:
+  {backtrail} view {run}"""
 WITHOUT_MODEL = """
 This run needs no download. Its judge is simulated, and errs one time in ten:
   {backtrail} run crosswords --limit 30 --strategy random --strategy lookup \\

@@ -22,7 +22,13 @@ def command(
     strategy: shared.Strategies = None,
     model: shared.Models = None,
     base_url: shared.BaseUrl = None,
-    budget: shared.Budgets = None,
+    budget: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="calls=N,tokens=N,usd=X,tool_calls=N",
+            help="Limits for each episode. Repeat it to compare several.",
+        ),
+    ] = None,
     cap: shared.Cap = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A seeded sample of the problems.")
