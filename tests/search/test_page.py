@@ -1,35 +1,34 @@
-"""docs/strategies.md has every strategy, with its present graph and options."""
+"""The manual and `backtrail list` are in step with the code."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
-from backtrail.search.controller import CONTROLLERS, Controller
+from backtrail.environments.base import ENVIRONMENTS
+from backtrail.search.controller import CONTROLLERS
+from backtrail.support.options import public_fields
 
-PAGE = (Path(__file__).parents[2] / "docs" / "strategies.md").read_text(encoding="utf-8")
-SECTIONS = dict(re.findall(r"(?ms)^#+ ([^\n]+)\n(.*?)(?=^#|\Z)", PAGE))
-SHARED = {
-    option
-    for cell in re.findall(r"(?m)^\| (`.*?) \|", SECTIONS["Shared options"] + SECTIONS["Judges"])
-    for option in re.findall(r"`(\w+)`", cell)
-}
+DOCS = Path(__file__).parents[2] / "docs"
+KINDS = {n: each.find(n) for each in (CONTROLLERS, ENVIRONMENTS) for n in each.modules}
 
 
-def section_of(name):
-    grouped = (SECTIONS[title] for title in ("One completion", "Controls"))
-    return SECTIONS.get(f"`{name}`") or next(text for text in grouped if f"`{name}`" in text)
+def test_the_reference_is_current():
+    """If it is not, run: python docs/reference.py"""
+    written = runpy.run_path(str(DOCS / "reference.py"))["page"]()
+    assert (DOCS / "reference.md").read_text(encoding="utf-8") == written
 
 
-@pytest.mark.parametrize("name", CONTROLLERS.modules)
-def test_the_page_is_in_step(name):
-    kind, section = CONTROLLERS.find(name), section_of(name)
-    drawing = kind().graph().compile().get_graph().draw_mermaid(with_styles=False)
-    drawings = [] if kind.graph is Controller.graph else [drawing.replace("\t", "    ")]
-    assert re.findall(r"(?s)```mermaid\n(.*?)```", section) == drawings
-    assert set(re.findall(r"(?m)^- `(\w+)`:", section)) == set(kind.model_fields) - SHARED
+def test_the_graph_in_the_manual_is_the_controllers():
+    drawing = KINDS["tot"]().graph().compile().get_graph().draw_mermaid(with_styles=False)
+    page = (DOCS / "strategies.md").read_text(encoding="utf-8")
+    assert re.findall(r"(?s)```mermaid\n(.*?)```", page) == [drawing.replace("\t", "    ")]
 
 
-def test_every_shared_option_exists():
-    kinds = map(CONTROLLERS.find, CONTROLLERS.modules)
-    assert SHARED - {option for kind in kinds for option in kind.model_fields} == set()
+@pytest.mark.parametrize("name", KINDS)
+def test_list_explains_every_option_since_the_manual_leaves_that_to_it(name, cli):
+    fields, said = public_fields(KINDS[name]), cli("list", name).stdout
+    assert [option for option, field in fields.items() if not field.description] == []
+    assert set(re.findall(r"(?m)^ (\w+)=", said)) == set(fields)
+    assert all(control in said for control in getattr(KINDS[name], "controls", ()))
