@@ -62,10 +62,11 @@ def _mend(plain: Any, where: Sequence[int | str], fault: str) -> list[str]:
     """Mend the value at `where`. If that takes a removal, give the name of what went."""
     holders: list[tuple[Any, Any, Any]] = []
     for step in where:
-        if type(plain) is not (list if isinstance(step, int) else dict):
+        holder: Any = plain
+        if not isinstance(plain, list if isinstance(step, int) else dict):
             break
         try:
-            holders.append((plain, step, plain := plain[step]))
+            holders.append((holder, step, plain := holder[step]))
         except LookupError:
             break
     if not holders:

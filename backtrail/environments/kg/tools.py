@@ -95,7 +95,7 @@ class GraphTools:
         return dict(ids)
 
     def _known(self, name: str) -> str | None:
-        if len(same := self._ids.get(folded(name), ())) == 1:
+        if len(same := self._ids.get(folded(name), [])) == 1:
             return same[0]
         entity = name.rpartition(" [")[2].removesuffix("]") if name.endswith("]") else name
         return entity if self._store.degree(entity) else None

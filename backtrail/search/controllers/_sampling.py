@@ -23,7 +23,7 @@ class Sampler(Reasoner):
 
     samples: int = Field(default=5, ge=1, le=10_000)
     """Whole answers to draw."""
-    default_temperature = 0.7
+    default_temperature: ClassVar[float | None] = 0.7
 
     def most_steps(self, depth: int) -> int:
         return self.samples
