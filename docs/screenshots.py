@@ -52,7 +52,7 @@ def main(run: Run) -> None:
                 color_scheme="dark" if theme == "dark" else "light",
             )
             page.goto(viewer.url + address)
-            page.wait_for_selector(".scores, .turn")
+            page.wait_for_selector(".late figure, .turn")
             page.screenshot(path=IMAGES / f"{name}.png")
             print(IMAGES / f"{name}.png", address)
         viewer.shutdown()
