@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import backtrail
+from backtrail.agents.prompts import Prompts
 from backtrail.environments.base import ENVIRONMENTS
 from backtrail.experiments.plan.examples import gather
 from backtrail.search.controller import CONTROLLERS
@@ -92,6 +93,14 @@ def test_every_strategy_gets_on_with_an_unkind_model(environment, serve):
     assert slipped
     assert sum(episode.answer is not None for episode in episodes) >= 0.8 * len(episodes)
     assert sum(episode.outcome == "correct" for episode in episodes) >= 0.5 * len(episodes)
+
+
+@pytest.mark.parametrize("environment", list(ENVIRONMENTS.modules))
+def test_a_controller_that_quotes_the_statement_sends_the_task(environment):
+    examples = gather(ENVIRONMENTS.find(environment)(), sample_of(environment), 2, seed=0).examples
+    for problem in (example.problem for example in examples):
+        task = Prompts({}).fill("task", problem)
+        assert problem.statement == task.removeprefix("Question: " * (environment == "kgqa"))
 
 
 WITH_TOOLS = {

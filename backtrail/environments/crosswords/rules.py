@@ -12,7 +12,8 @@ from backtrail.environments.crosswords import wording as words
 from backtrail.environments.crosswords.puzzle import Fact, Puzzle
 from backtrail.environments.kg.tools import GraphTools
 from backtrail.environments.move_text import unlisted, without_reason
-from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.environments.templated import Templated
+from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, State
 from backtrail.support.tool_calls import ToolCall
 
 MAX_STATES = 100_000
@@ -24,7 +25,7 @@ def move(blank: str, option: str) -> Move:
     return f"{blank}: {words.name(option)}"
 
 
-class Crossword(Problem):
+class Crossword(Templated):
     wording = words.TEMPLATES
     move_format = words.MOVE_FORMAT
 

@@ -7,13 +7,14 @@ from backtrail.drawing import Edge, Graph, Mark, Vertex
 from backtrail.environments.game24 import arithmetic
 from backtrail.environments.game24 import wording as words
 from backtrail.environments.game24.arithmetic import TARGET, Expression, Numbers, Step
-from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.environments.templated import Templated
+from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, State
 from backtrail.support.replies import after_answer
 
 ANSWER = "Answer: "
 
 
-class Game(Problem):
+class Game(Templated):
     wording = words.TEMPLATES
     answer_format = words.ANSWER_FORMAT
     move_format = words.MOVE_FORMAT

@@ -9,9 +9,10 @@ from backtrail.drawing import Cell, Table
 from backtrail.environments.linguistics import wording as words
 from backtrail.environments.linguistics.puzzle import Item, Sheet
 from backtrail.environments.linguistics.reading import Reader
+from backtrail.environments.templated import Templated
 from backtrail.evaluators.translation import Scores, score, strict_match
 from backtrail.evaluators.translation_notation import canonical
-from backtrail.problem import Answer, Grade, GuidingKey, Move, Problem, State
+from backtrail.problem import Answer, Grade, GuidingKey, Move, State
 
 _POOLS = {"": {True, False}, "_to_english": {True}, "_from_english": {False}}
 METRICS = tuple(metric + suffix for suffix in _POOLS for metric in Scores._fields)
@@ -27,7 +28,7 @@ def board(state: State) -> dict[int, str]:
     return {int(number): translation for number, _, translation in parts}
 
 
-class NumberedRows(Problem):
+class NumberedRows(Templated):
     """A problem whose moves each answer one numbered row."""
 
     def write_answer(self, state: State) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from backtrail.drawing import Cell, Table
 from backtrail.environments.mini_crosswords import wording as words
 from backtrail.environments.mini_crosswords.wording import EMPTY, SIZE
-from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.environments.templated import Templated
+from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, State
 
 ROWS = {f"h{n + 1}": range(n * SIZE, (n + 1) * SIZE) for n in range(SIZE)}
 SLOTS = ROWS | {f"v{n + 1}": range(n, SIZE * SIZE, SIZE) for n in range(SIZE)}
@@ -37,7 +38,7 @@ def entries(letters: str) -> dict[str, str]:
     return {slot: "".join(letters[cell] for cell in cells) for slot, cells in SLOTS.items()}
 
 
-class MiniCrossword(Problem):
+class MiniCrossword(Templated):
     wording = words.TEMPLATES
     answer_format = words.ANSWER_FORMAT
     move_format = words.MOVE_FORMAT

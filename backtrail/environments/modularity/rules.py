@@ -21,7 +21,8 @@ from backtrail.environments.modularity.measures import (
 )
 from backtrail.environments.modularity.reading import PartitionReader
 from backtrail.environments.move_text import VERB, unlisted, without_reason
-from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.environments.templated import Templated
+from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, State
 
 METRICS = ("ari", "modularity_ratio", "modularity", "valid_partition")
 _MAX_IN_PATTERN = 100
@@ -33,7 +34,7 @@ _GROUP_ALONE = re.compile(r"(?:(?:it )?(?:in|to|into) )?group (\d{1,9})", re.IGN
 _REMARK = re.compile(r"(?<=\d)(?: \(| [-–—] (?!group)(?=[a-z])|,? with |\. )")
 
 
-class Division(Problem):
+class Division(Templated):
     wording = words.TEMPLATES
     answer_format = words.ANSWER_FORMAT
     move_format = words.MOVE_FORMAT

@@ -13,7 +13,8 @@ from backtrail.environments.planning.maps import Map
 from backtrail.environments.planning.reading import RouteReader
 from backtrail.environments.planning.scenario import LOBBY, Domain, Scenario
 from backtrail.environments.planning.wording import TEMPLATES, Story
-from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, Problem, State
+from backtrail.environments.templated import Templated
+from backtrail.problem import Answer, Check, Claim, Grade, GuidingKey, Move, State
 
 METRICS = ("correct", "valid_path", "efficiency")
 STOP = "stop"
@@ -26,7 +27,7 @@ _SHOWN_FAULTS = 5
 _MAX_IN_PATTERN = 100
 
 
-class Told(Problem):
+class Told(Templated):
     """What the questions about a map share."""
 
     wording = TEMPLATES

@@ -181,7 +181,8 @@ class Plan:
             ]
         )
         hashes |= self.code_hashes()
-        created = datetime.now(UTC).isoformat(timespec="seconds")
+        # To the microsecond, since it tells a renamed run from its neighbours.
+        created = datetime.now(UTC).isoformat(timespec="microseconds")
         metrics = self.datasets[0].environment.metrics
         return Manifest(self.name, metrics, experiment.stored(), created, hashes, _versions())
 
