@@ -1,6 +1,6 @@
 """The keywords of the functions in `api.py`, so that an editor can list and check them.
 
-Most are the keys of an experiment file, which docs/experiments.md explains.
+Most are the keys of an experiment file, which are the flags of `backtrail run --help`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

@@ -40,7 +40,10 @@ Models = Annotated[
 ]
 Budgets = Annotated[
     list[str] | None,
-    typer.Option(metavar="calls=N,tokens=N,usd=X", help="For each episode. Repeated, a sweep."),
+    typer.Option(
+        metavar="calls=N,tokens=N,usd=X",
+        help="Limits for each episode, also on tool_calls. Repeat it to compare several.",
+    ),
 ]
 Prompts = Annotated[str | None, typer.Option(metavar="DIR", help="Your own templates.")]
 Problems = Annotated[
@@ -55,7 +58,7 @@ Out = Annotated[
 BaseUrl = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="URL", help="The server of openai: models, up to /v1. Repeated, replicas."
+        metavar="URL", help="The server of openai: models, up to /v1. Repeat it for replicas."
     ),
 ]
 Cluster = Annotated[

@@ -64,7 +64,7 @@ class ModelSpec(Sampling):
     backoff: float = Field(default=0.5, ge=0)
     """Seconds before the first retry. It doubles, up to a minute."""
     thinks: bool = False
-    """The model thinks before it answers, so `choose` lets it write."""
+    """The model always thinks first, so a yes or no is not cut off after 4 tokens."""
     step_token: str | None = Field(default=None, pattern=r"\S")
     """What a reward model of steps expects after each step, such as `<extra_0>`."""
     simulated: bool = False

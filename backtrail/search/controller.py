@@ -87,7 +87,7 @@ class Controller(Options):
     """A way to search. Its fields are its options, and the first line of its docstring its help."""
 
     name: str | None = None
-    """What reports call the arm."""
+    """What reports call the arm. By default the strategy as it was written, or what is swept."""
     prompts: str | None = None
     """A folder of templates for this arm alone."""
     wording: ClassVar[Mapping[str, str]] = {}
@@ -202,7 +202,7 @@ class Writing(Controller, Sampling):
     """Options of the role that makes answers or moves."""
 
     by: Literal["text", "sample", "choose"] = "text"
-    """How a model gives moves: k in one text, one in each of k samples, or by choosing."""
+    """A model gives k moves in one text, one in each of k samples, or picked from the listed."""
     retries: int = Field(default=0, ge=0, le=100)
     """How often to ask again after a reply that cannot be read. Each time is charged."""
     error: float = Field(default=0, ge=0, le=1)
@@ -249,7 +249,7 @@ class Judging(Controller):
     judge_error: float = Field(default=0, ge=0, le=1)
     """How often an oracle judge errs."""
     judge_by: Literal["auto", "choose", "reason", "debate"] = "auto"
-    """In one word, after reasoning, or in a debate. auto: reason on a whole solution only."""
+    """In one word, after reasoning, or in a debate. auto: reason on a solution with no claims."""
     judges: int | None = Field(default=None, ge=1, le=100)
     """Verdicts to average on each question. By default 1, or 3 in a debate."""
     judge_rounds: int = Field(default=2, ge=2, le=10)
@@ -257,7 +257,7 @@ class Judging(Controller):
     judge_steps: int | None = Field(default=None, ge=1)
     """How many states the judge may look at. It also limits rules and oracles, which are free."""
     judge_temperature: float | None = Field(default=None, ge=0)
-    """By default 0.7 for several judges; for one, the model's own setting."""
+    """By default 0.7 for several judges; for one, the model's own, or 0 for a one-word verdict."""
     judge_top_p: float | None = Field(default=None, gt=0, le=1)
     """Nucleus sampling."""
     judge_max_tokens: int | None = Field(default=None, ge=1)
@@ -322,7 +322,7 @@ class Searching(Writing, Judging):
     proposer: Source = "model"
     """model, listed, oracle or @NAME."""
     steps: int | None = Field(default=100, ge=1)
-    """How often the proposer may be asked; `none` leaves only the budget."""
+    """How many states may be expanded, each with its retries; `none` leaves only the budget."""
     reasoning: bool = True
     """Invite the model to reason before it writes a move or an answer."""
 

@@ -18,7 +18,9 @@ def command(
         typer.Option("--set", metavar="KEY=VALUE", help="A setting of the environment."),
     ] = None,
     count: Annotated[int, typer.Option(metavar="N", min=1, help="How many problems.")] = 100,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of all that is random.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Seeds all sampling and generation.")
+    ] = 0,
     model: Annotated[
         str | None,
         typer.Option(metavar="SPEC", help="For kgqa: writes the questions, in place of templates."),

@@ -36,7 +36,7 @@ def command(
     _table("Strategies", {each: _line(CONTROLLERS, each) for each in CONTROLLERS.names()})
     _table("Strategies of one environment", controls)
     _table("Experiments", {each: paper["title"] for each, paper in papers.items()})
-    typer.echo("`backtrail list NAME` explains all the options of one of these, or of a `model`.")
+    typer.echo("`backtrail list NAME` explains an environment, a strategy or `model` in full.")
 
 
 def _named(name: str, *catalogues: "Catalogue[Any]") -> Any:

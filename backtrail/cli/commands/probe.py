@@ -25,7 +25,9 @@ def command(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A seeded sample of the questions.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Of all that is random.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds all sampling and generation.")
+    ] = None,
     base_url: shared.BaseUrl = None,
     cap: shared.Cap = None,
     concurrency: shared.Concurrency = None,

@@ -22,13 +22,7 @@ def command(
     strategy: shared.Strategies = None,
     model: shared.Models = None,
     base_url: shared.BaseUrl = None,
-    budget: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="calls=N,tokens=N,usd=X,tool_calls=N",
-            help="Limits for each episode. Repeat it to compare several.",
-        ),
-    ] = None,
+    budget: shared.Budgets = None,
     cap: shared.Cap = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A seeded sample of the problems.")
@@ -37,7 +31,9 @@ def command(
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Episodes for each problem.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Of all that is random.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds all sampling and generation.")
+    ] = None,
     concurrency: shared.Concurrency = None,
     time_limit: shared.TimeLimit = None,
     prompts: shared.Prompts = None,

@@ -140,6 +140,7 @@ class Comparison:
     problems: int
     unshared: int
     verdict: str
+    """`better`, `worse`, `same`, `too_few` or `withheld`."""
     needed: int | None
     """How many problems would settle a verdict of `too_few`."""
     spend: dict[str, Costs] | None
@@ -231,11 +232,14 @@ class Findings:
     metrics: dict[str, MetricKind]
     baseline: str | None
     pareto: dict[str, list[str]]
+    """By unit of cost, the front. It leaves out controls, oracles and arms with no verdict."""
     breakdowns: list[Breakdown]
     overlap: Overlap | None
     published: list[PublishedScore]
     caveats: str
     spent: Usage
+    """What was really paid: each call once, and none that was reused."""
     service: list[ModelService]
+    """For each model, the usage that was estimated and the parameters that were adapted."""
     warnings: list[str]
     saved: Saved | None

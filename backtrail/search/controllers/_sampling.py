@@ -36,7 +36,7 @@ class Voting(Sampler):
     """A sampler whose answers vote."""
 
     vote: Literal["whole", "parts"] | None = None
-    """On whole answers, or on each blank or row. By default as the environment has it."""
+    """On whole answers, or on each blank or row, which can mix them. By default the task's way."""
 
     def elect(self, search: Search, nodes: Sequence[int]) -> None:
         by_parts = (self.vote or search.problem.vote) == "parts"

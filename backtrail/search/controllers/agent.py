@@ -15,7 +15,10 @@ _ANSWER = ("structured_response", "answer", "output", "result", "messages")
 
 
 class Agent(Chatting):
-    """Run your own LangGraph or LangChain agent, with the arm's model and the problem's tools."""
+    """Run your own LangGraph or LangChain agent, with the arm's model and the problem's tools.
+
+    It costs the calls that your agent makes, up to `steps`.
+    """
 
     build: Function | None = None
     """FILE.py:NAME of build(model) or build(model, tools), which gives a graph or a Runnable."""

@@ -30,14 +30,15 @@ class Trail:
 class Backjump(Stepwise):
     """Check claims only until one fails, and from a dead end jump to the move that caused it.
 
-    If every way is barred, the judge has erred: its least certain rejection is excused, and the
-    search runs again over the verdicts that it has. This is conflict-directed backjumping (Prosser,
-    1993), with claims as the constraints. It checks first the claims in the place that has failed
-    most. It jumps only where all listed moves were tried and two other paths list the same moves;
-    elsewhere it goes back one move.
+    If every way is barred, it assumes that the judge has erred. The least certain rejection is
+    excused, and the search runs again over the verdicts that it has. This is conflict-directed
+    backjumping (Prosser, 1993), with claims as the constraints. It checks first the kind of claim
+    that has failed most. It jumps only where a state's moves do not depend on earlier ones, as with
+    a blank's options.
 
-    It stops at the first answer whose claims all pass. Use it when judging is the main cost, and
-    the judge seldom accepts a false claim.
+    Each state costs a proposal, and a call for each claim that is checked. It stops at the first
+    answer whose claims all pass. Use it when judging is the main cost, and the judge seldom accepts
+    a false claim.
     """
 
     def graph(self) -> Graph:

@@ -37,7 +37,7 @@ class Beam(Stepwise):
     subtrees: int = Field(default=1, ge=1)
     """Split the beam after the first step into this many, which never compete for places."""
     steps: int | None = Field(default=None, ge=1)
-    """How often the proposer may be asked. The width and the depth bound it anyway."""
+    """How many states may be expanded. The width and the depth bound it anyway."""
     default_temperature = 0.7
 
     @model_validator(mode="after")

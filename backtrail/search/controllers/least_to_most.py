@@ -6,7 +6,7 @@ from backtrail.search.controllers._prompting import Prompting
 class LeastToMost(Prompting):
     """Settle smaller questions in order, then answer.
 
-    It costs one call. Use it when the parts of a problem have a natural order.
+    From Zhou et al. 2022. It costs one call. Use it when the parts of a problem have an order.
     """
 
     style = "least_to_most"

@@ -28,10 +28,10 @@ class Statistics:
 class MonteCarlo(Stepwise):
     """Pick a leaf by UCT, roll out along the judge's favourites, and pass the reward back up.
 
-    A rollout ends at an answer, a dead end or a rejected state; the search, at a sound answer. This
-    follows LATS (Zhou et al., arXiv 2310.04406), but it takes no reward from the answer key, and
-    adds no self-consistency term to a value. The judge's score counts as a first visit. With
-    `reflect`, proposals see the last three lessons.
+    A rollout ends at an answer, a dead end or a rejected state. The search ends at an answer that
+    the judge accepts. This follows LATS (Zhou et al., arXiv 2310.04406), but it takes no reward
+    from the answer key, and adds no self-consistency term to a value. The judge's score counts as a
+    first visit. With `reflect`, proposals see the last three lessons.
 
     It costs up to `steps` proposals, and judges `k` states for each. Use it when early mistakes
     show only late.

@@ -8,8 +8,8 @@ from backtrail import Role, Search, Solving
 class ReAct(Solving):
     """Think, call a tool and read what it gives, again and again, until the answer is known.
 
-    On a problem without tools it answers at once. From Yao et al., arXiv 2210.03629. It costs one
-    call for each turn. Use it as the baseline for any search over tools.
+    Without tools, it is like `cot` with no worked examples. From Yao et al., arXiv 2210.03629. It
+    costs one call for each turn. Use it as the baseline for any search over tools.
     """
 
     solver: Role = "model"

@@ -38,7 +38,7 @@ class TreeOfThoughts(Stepwise):
     """
 
     prune: float | None = Field(default=None, gt=0, le=1)
-    """The papers' form: drop a state that has a less likely claim, and stop at the first answer."""
+    """Drop a state that has a claim less likely than this, and stop at the first answer."""
     lazy: bool = False
     """With `prune`: judge moves one by one, in the proposer's order, until one is kept."""
     restart: bool = False

@@ -22,9 +22,9 @@ class Attempts:
 class VerifyAll(Searching):
     """Propose a whole answer, verify all of it, and propose another until nothing fails.
 
-    From Ding et al., arXiv 2310.01290. The model is told every failure so far. An answer stands if
-    the judge gives no verdict. The search gives up after three replies in a row that bring no new
-    answer.
+    From Ding et al., arXiv 2310.01290. Its answers come from `proposer`, which is told every
+    failure so far. An answer stands if the judge gives no verdict. The search gives up after three
+    replies in a row that bring no new answer.
 
     Each attempt costs a call and its judging. Use it when the first answer is usually close, and
     the judge can name the flaw.
