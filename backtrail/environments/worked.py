@@ -1,10 +1,11 @@
 """Turn solved examples into worked ones, with mistakes to recover from."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.problem import Check, Example, Problem, State, Worked
 from backtrail.support.errors import InputError
 
@@ -19,7 +20,7 @@ class WorkedExamples:
     So every problem sees much the same ones, and adding problems to a run changes none.
     """
 
-    def __init__(self, environment: Environment, data: Sequence[Example]) -> None:
+    def __init__(self, environment: Environment, data: Deferred | None) -> None:
         self._environment, self._data = environment, data
         self._solutions: dict[int, State | None] = {}
         self._worked: dict[tuple[object, ...], Worked] = {}
@@ -30,7 +31,7 @@ class WorkedExamples:
         return [self._work(example, errs=place % 2 == 0) for place, example in enumerate(shown)]
 
     def _pool(self) -> Iterator[Example]:
-        yield from filter(self._solved, self._data)
+        yield from filter(self._solved, self._data.from_the_top() if self._data else ())
         yield from filter(self._solved, self._spare)
 
     @cached_property

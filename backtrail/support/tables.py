@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +21,7 @@ Columns = Sequence[Sequence[str]]
 """Each column as the names that it may have."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One record of a file. Field names are in lower case, with underscores for spaces."""
 
@@ -42,6 +43,7 @@ class Row:
         return InputError(f"{self.where}: {message}.")
 
 
+@lru_cache(maxsize=1024)
 def field_name(name: str) -> str:
     return "_".join(name.casefold().split())
 
@@ -160,8 +162,9 @@ def _under_header(lines: Iterator[Line], path: Path, delimiter: str) -> Iterator
     for name, count in Counter(filter(None, header)).most_common(1):
         if count > 1:
             raise InputError(f"{path}, line {number}: two columns are named {name!r}.")
+    source = str(path)
     for number, row in lines:
-        where = f"{path}, line {number}"
+        where = f"{source}, line {number}"
         if any(row[len(header) :]):
             raise InputError(
                 f"{where}: {len(row)} cells under {len(header)} column names. "
@@ -169,7 +172,9 @@ def _under_header(lines: Iterator[Line], path: Path, delimiter: str) -> Iterator
             )
         if row != titles:  # Files that were joined repeat their header.
             row += [""] * (len(header) - len(row))
-            yield Row(where, {n: cell for n, cell in zip(header, row, strict=False) if n})
+            fields = dict(zip(header, row, strict=False))
+            fields.pop("", None)
+            yield Row(where, fields)
 
 
 def stream_columns(path: Path, columns: Columns) -> Iterator[list[str]]:

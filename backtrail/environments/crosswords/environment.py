@@ -23,11 +23,13 @@ from backtrail.environments.crosswords.recasting import FactsAtHand
 from backtrail.environments.crosswords.rules import Crossword, CrosswordKey
 from backtrail.environments.crosswords.stages import dead_ends_first, staged
 from backtrail.environments.crosswords.world import invent_world
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.downloads import Published
 from backtrail.environments.kg.tools import GraphTools
 from backtrail.problem import Check, Example, Problem, Stage, State
 from backtrail.support.errors import InputError
 from backtrail.support.seeds import seeded
+from backtrail.support.sharing import shared_list
 
 _FOLDER = (
     "Wenwen-D/KnowledgeCrosswords/be2f751299cdb077c49fb1d7c2389212fc751e4f/"
@@ -127,8 +129,8 @@ class Crosswords(Environment):
     def oracle(self) -> bool:
         return self.knowledge == "oracle"
 
-    def load(self, path: Path) -> Iterator[Example]:
-        puzzles = list(read_puzzles(path))
+    def load(self, path: Path) -> Deferred:
+        puzzles = shared_list(read_puzzles, path)
         self._refuse(_OF_GENERATING, f"shapes generated problems, and cannot change {path}")
         if any(puzzle.difficulty != self.difficulty for puzzle in puzzles):
             self._refuse(["difficulty"], f"shapes generated problems, and cannot change {path}")
@@ -143,10 +145,10 @@ class Crosswords(Environment):
         for puzzle in puzzles:
             if self.knowledge == "passage" and not (graph or puzzle.passage_facts):
                 raise InputError(f"{path}: problem {puzzle.id} has no K. Use --set knowledge=none.")
-            if self.blanks in (None, len(puzzle.options)):
-                yield _FromFile(
-                    **vars(self._example(puzzle, graph)), puzzle=puzzle, at_hand=at_hand
-                )
+        return Deferred.of(
+            (puzzle for puzzle in puzzles if self.blanks in (None, len(puzzle.options))),
+            lambda p: _FromFile(**vars(self._example(p, graph)), puzzle=p, at_hand=at_hand),
+        )
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
         self._refuse(["graph"], "is for the problems of a file. Generated ones have their own")

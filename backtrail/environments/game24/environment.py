@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations_with_replacement, islice
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.downloads import Published
 from backtrail.environments.game24.arithmetic import solvable
 from backtrail.environments.game24.rules import Game, GameKey
 from backtrail.problem import Example, Problem
 from backtrail.support.errors import InputError
 from backtrail.support.seeds import seeded
+from backtrail.support.sharing import shared_list
 from backtrail.support.tables import read_rows
 
 _FILE = Published(
@@ -34,15 +36,9 @@ class Game24(Environment):
 
     published: ClassVar[Mapping[str, Published]] = {"all": _FILE}
 
-    def load(self, path: Path) -> Iterator[Example]:
-        for row in read_rows(path, ["puzzles"]):
-            written = str(row.get("puzzle") or row["puzzles"]).strip()
-            if not _PUZZLE.fullmatch(written):
-                raise row.error(f"a puzzle is four whole numbers below 10,000, not {written!r:.60}")
-            numbers = sorted(map(int, re.findall("[0-9]+", written)))
-            name = str(row.get("rank", row.get("id", _name(numbers))))
-            if self.split == "all" or name in _TEST_RANKS:
-                yield _example(name, numbers)
+    def load(self, path: Path) -> Deferred:
+        hands = [h for h in shared_list(_read, path) if self.split == "all" or h.id in _TEST_RANKS]
+        return Deferred.of(hands, lambda hand: _example(*hand))
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
         if self.split == "test":
@@ -59,6 +55,20 @@ class Game24(Environment):
         yield from ({"id": _name(hand), "puzzle": " ".join(map(str, hand))} for hand in hands)
         if len(hands) < count:
             raise InputError(f"Only {len(hands)} sets of four numbers from 1 to 13 make 24.")
+
+
+class _Hand(NamedTuple):
+    id: str
+    numbers: list[int]
+
+
+def _read(path: Path) -> Iterator[_Hand]:
+    for row in read_rows(path, ["puzzles"]):
+        written = str(row.get("puzzle") or row["puzzles"]).strip()
+        if not _PUZZLE.fullmatch(written):
+            raise row.error(f"a puzzle is four whole numbers below 10,000, not {written!r:.60}")
+        numbers = sorted(map(int, re.findall("[0-9]+", written)))
+        yield _Hand(str(row.get("rank", row.get("id", _name(numbers)))), numbers)
 
 
 def _hands(seed: int) -> Iterator[Sequence[int]]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import lru_cache
 
 from backtrail.environments.game24.arithmetic import (
     MAX_LENGTH,
@@ -16,6 +15,7 @@ from backtrail.environments.game24.arithmetic import (
     without,
 )
 from backtrail.environments.move_text import DENIAL, unlisted, without_reason
+from backtrail.support.caching import cached_if_short
 from backtrail.support.replies import after_answer, final_answer, plain
 
 TEMPLATES = {
@@ -66,7 +66,7 @@ def operation(line: str) -> str:
     return "" if DENIAL.search(lead[0]) else text[lead.end() :]
 
 
-@lru_cache(maxsize=1 << 14)
+@cached_if_short(1 << 14)
 def read_step(line: str, numbers: Numbers) -> Step | None:
     """The step that a line takes from `numbers`. A rounded decimal stands for its fraction."""
     text = " ".join(_symbols(line[: 2 * MAX_LENGTH]).lower().split())

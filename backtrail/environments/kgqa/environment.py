@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.kg.store import Store
 from backtrail.environments.kg.tools import GraphTools
 from backtrail.environments.kgqa.controls import commonest, echo
@@ -20,6 +21,7 @@ from backtrail.environments.kgqa.rules import AnswerKey, FullQuestion, GraphQues
 from backtrail.environments.kgqa.walks import Shape
 from backtrail.problem import Example, Problem
 from backtrail.support.errors import InputError
+from backtrail.support.sharing import shared_list
 
 
 class GraphQuestions(Environment):
@@ -79,15 +81,16 @@ class GraphQuestions(Environment):
     def oracle(self) -> bool:
         return self.retrieval == "oracle"
 
-    def load(self, path: Path) -> Iterator[Example]:
-        questions, libraries = list(read_questions(path)), dict[str, tuple[Library, GraphTools]]()
+    def load(self, path: Path) -> Deferred:
+        questions = shared_list(read_questions, path)
+        libraries: dict[str, tuple[Library, GraphTools]] = {}
         self._loaded.clear()
         for question in questions:
             self._loaded.setdefault(_shape(question), []).append(question)
-        for question in (q for q in questions if self._wants(_shape(q))):
+        for question in (wanted := [q for q in questions if self._wants(_shape(q))]):
             if {self.retrieval, self.tools} != {"none"} and question.graph not in libraries:
                 libraries[question.graph] = self._sources(self._store(question, path))
-            yield self._tested(question, *libraries.get(question.graph, (None, None)))
+        return Deferred.of(wanted, lambda q: self._tested(q, *libraries.get(q.graph, (None, None))))
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
         sources = self._sources(world())

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.graph_files import MAX_NODES, simple_edges
 from backtrail.environments.modularity.controls import greedy_merge, label_order
 from backtrail.environments.modularity.graphs import (
@@ -23,6 +24,7 @@ from backtrail.environments.modularity.stages import staged
 from backtrail.problem import Example, Problem, Stage, State
 from backtrail.support.errors import InputError
 from backtrail.support.seeds import seeded
+from backtrail.support.sharing import shared_list
 
 
 class Modularity(Environment):
@@ -52,8 +54,9 @@ class Modularity(Environment):
         "greedy-merge": greedy_merge,
     }
 
-    def load(self, path: Path) -> Iterator[Example]:
-        return (_example(network, self.claims) for network in self._read(path))
+    def load(self, path: Path) -> Deferred:
+        networks = shared_list(read_networks, path)
+        return Deferred.of(networks, lambda each: _example(self._relabelled(each), self.claims))
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
         return (_example(network, self.claims) for network in self._generated(seed, count))
@@ -81,8 +84,10 @@ class Modularity(Environment):
         return staged(shown.problem, solution, errs=errs) if self.stages == "full" else ()
 
     def _read(self, path: Path) -> Iterator[Network]:
-        for network in read_networks(path):
-            yield network.relabelled(seeded("labels", network.id)) if self.relabel else network
+        return map(self._relabelled, read_networks(path))
+
+    def _relabelled(self, network: Network) -> Network:
+        return network.relabelled(seeded("labels", network.id)) if self.relabel else network
 
     def _generated(self, seed: int, count: int) -> Iterator[Network]:
         if self.graph == "blocks":

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.graph_files import MAX_NODES, Name, holds_records
 from backtrail.environments.planning import sources
 from backtrail.environments.planning.choices import ChoiceKey, ClusterCount, FirstStep
@@ -66,8 +67,8 @@ class Planning(Environment):
         "random-walk": random_walk,
     }
 
-    def load(self, path: Path) -> Iterator[Example]:
-        return map(self._example, self._read(path))
+    def load(self, path: Path) -> Deferred:
+        return Deferred.of(self._read(path), self._example)
 
     def generate(self, seed: int, count: int) -> Iterator[Example]:
         return map(self._example, self._generated(seed, count))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from string import ascii_uppercase
 from typing import Any
 
@@ -22,6 +23,8 @@ Reading = Callable[[Sequence[str], str], str | None]
 def labelled(row: Row, given: Any) -> dict[str, str]:
     """Each choice under the label that the file has for it."""
     labels: Sequence[Any] = ascii_uppercase
+    if isinstance(given, list) and len(given) <= len(labels) and set(map(type, given)) == {str}:
+        return dict(zip(labels, map(str.strip, given), strict=False))
     if isinstance(given, list) and given and all(isinstance(c, dict) for c in given):
         given = {part: [choice.get(part) for choice in given] for part in ("text", "label")}
     if isinstance(given, dict) and isinstance(given.get("text"), list):
@@ -49,6 +52,8 @@ def miscounted(row: Row) -> Exception:
 
 def unlabelled(choices: Sequence[str]) -> tuple[str, ...]:
     """Without labels of their own, as in "(A) Paris", if each has the one of its place."""
+    if not choices or not _LABEL.match(choices[0]):
+        return tuple(choices)
     found = [_LABEL.match(choice) for choice in choices]
     letters = "".join((label[1] or label[2]).upper() for label in found if label)
     if letters != ascii_uppercase[: len(choices)]:
@@ -71,21 +76,20 @@ def in_text(question: str) -> tuple[str, ...]:
 
 def by_letter(choices: Sequence[str], gold: str) -> str | None:
     letter = gold.strip("().").upper()
-    return letter if letter in tuple(ascii_uppercase[: len(choices)]) else None
+    return letter if len(letter) == 1 and letter in ascii_uppercase[: len(choices)] else None
 
 
 def _by_text(choices: Sequence[str], gold: str) -> str | None:
-    for form in (str, text_form):
-        if form(gold) in (forms := [form(choice) for choice in choices]):
-            return ascii_uppercase[forms.index(form(gold))]
-    return None
+    if gold not in choices:
+        choices, gold = list(map(text_form, choices)), text_form(gold)
+    return ascii_uppercase[choices.index(gold)] if gold in choices else None
 
 
 def _by_position(first: int) -> Reading:
-    return lambda choices, gold: {
-        str(position): letter
-        for position, letter in enumerate(ascii_uppercase[: len(choices)], first)
-    }.get(re.sub(r"[.,]0+$", "", gold))
+    letters = {str(position): letter for position, letter in enumerate(ascii_uppercase, first)}
+    return lambda choices, gold: by_letter(
+        choices, letters.get(gold) or letters.get(re.sub(r"[.,]0+$", "", gold), "")
+    )
 
 
 def _by_any(choices: Sequence[str], gold: str) -> str | None:
@@ -105,4 +109,6 @@ def gold_reading(
     """
     likely, other = _by_position(first), _by_position(1 - first)
     readings = [*([likely] if counts else []), by_letter, _by_text, likely, other, _by_any]
-    return max(readings, key=lambda read: sum(read(*pair) is not None for pair in golds))
+    return next((read for read in readings if all(starmap(read, golds))), None) or max(
+        readings, key=lambda read: sum(read(*pair) is not None for pair in golds)
+    )

@@ -129,8 +129,11 @@ def _paired(row: Row) -> Row:
     return Row(row.where, {"question": cells[0], "answer": row.get("2")})
 
 
-def flat(fields: Mapping[str, Any], depth: int = _MAX_DEPTH) -> dict[str, Any]:
+def flat(fields: dict[str, Any], depth: int = _MAX_DEPTH) -> dict[str, Any]:
     """The fields that have a value, with the members of each object as `name.member` too."""
+    values = fields.values()
+    if not (None in values or "" in values or dict in map(type, values)):
+        return fields
     found = {name: value for name, value in fields.items() if value is not None and value != ""}
     for name, value in fields.items():
         if isinstance(value, dict) and depth:
@@ -142,7 +145,7 @@ def find_columns(
     path: Path, rows: Sequence[Row], filled: Mapping[str, Any], named: Mapping[str, str]
 ) -> Columns:
     """`filled` has a value from each field that has any."""
-    present = {**dict.fromkeys(name for row in rows for name in row.fields), **filled}
+    present = {**dict.fromkeys(chain.from_iterable(row.fields for row in rows)), **filled}
 
     def given(part: str) -> list[str]:
         text = named.get(part, "")

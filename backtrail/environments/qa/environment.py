@@ -1,23 +1,24 @@
 """The user's own task, with no code."""
 
 import inspect
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import structlog
 from pydantic import Field, PlainSerializer
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.downloads import Published
 from backtrail.environments.qa import golds, preflight
 from backtrail.environments.qa.columns import USUAL_NAMES
+from backtrail.environments.qa.items import Item
 from backtrail.environments.qa.mathematics.numerals import stated_number
 from backtrail.environments.qa.published import PUBLISHED
-from backtrail.environments.qa.questions import Item, Reader
+from backtrail.environments.qa.questions import Reader
 from backtrail.environments.qa.rules import (
     Form,
     FunctionKey,
@@ -32,7 +33,7 @@ from backtrail.problem import Example, Problem
 from backtrail.support.errors import InputError
 from backtrail.support.functions import Reference, loaded, name_of
 from backtrail.support.replies import folded
-from backtrail.support.seeds import digest
+from backtrail.support.sharing import shared
 
 log = structlog.get_logger()
 _PUBLIC = ("question", "choices", "answer")
@@ -90,7 +91,7 @@ class Questions(Environment):
     """FILE.py:NAME of a function, a LangChain tool, or a list of them, for the model to call."""
     published: ClassVar[Mapping[str, Published]] = PUBLISHED
 
-    def load(self, path: Path) -> Iterator[Example]:
+    def load(self, path: Path) -> Deferred:
         by_model = isinstance(self.grader, str) and self.grader.startswith("@")
         grader = _hook("grader", None if by_model else self.grader, *_PUBLIC, *PRIVATE)
         functions = self._functions()
@@ -102,21 +103,20 @@ class Questions(Environment):
         reader = Reader(
             columns, self.encoding, self.records_key, self.read_labels, by_letter, bool(grader)
         )
-        items, seen = list(reader.items(path)), Counter[str]()
-        if not grader and (open_ended := [item.row for item in items if not item.golds]):
+        items = shared(Reader.items, reader, path)
+        if not grader and not all(items.golds):
             log.warning(
-                f"{len(open_ended)} of the {len(items)} questions have no answer, and will not be "
-                f"graded. The first is at {open_ended[0].where}. "
+                f"{items.golds.count(())} of the {len(items.rows)} questions have no answer, and "
+                f"will not be graded. The first is at {items.rows[items.golds.index(())].where}. "
                 "--set answer_column=NAME names another column."
             )
-        written, items = items, items if self.grader else [golds.final(item) for item in items]
         # From the whole file and not from one gold, which search must never depend on.
-        notation, keys = golds.notation_of(items, self.match), []
-        numeric = any(item.reasoning is not None for item in items) and all(
-            stated_number(gold) is not None for item in items for gold in item.golds
-        )
-        for item in items:
-            form = self._form(item, notation, numeric=numeric)
+        file = shared(golds.Golds, items, not self.grader)
+        notation = shared(golds.notation_of, file, self.match)
+
+        def build(at: int) -> Example:
+            item = replace(items[at], golds=file.golds[at])
+            form = self._form(item, notation, numeric=file.numeric)
             problem = self._problem(item.question, item.choices, form, *functions)
             if item.inline:
                 problem.statement = item.question
@@ -128,14 +128,15 @@ class Questions(Environment):
             key = OwnKey(*(parts := (problem, item, self.match, self.tolerance)))
             if self.grader:
                 key = FunctionKey(*parts, grader) if grader else ModelKey(*parts, str(self.grader))
-            keys.append(key)
-            # Published sets repeat a few questions.
-            name = digest(item.question, () if item.inline else item.choices)[:12]
-            seen[name] += 1
-            name = item.id or (name if seen[name] == 1 else f"{name}-{seen[name]}")
-            yield Example(name, problem, key if item.golds or grader else None, item.tags)
-        for warning in () if self.grader else preflight.warnings(written, keys):
-            log.warning(warning)
+            return Example(items.ids[at], problem, key if item.golds or grader else None, item.tags)
+
+        def check(places: Sequence[int], examples: Sequence[Example]) -> None:
+            keys = {at: e.key for at, e in zip(places, examples, strict=True) if e.key}
+            written, own = [items.golds[at] for at in keys], cast(Any, list(keys.values()))
+            for warning in () if self.grader else preflight.warnings(written, own):
+                log.warning(warning)
+
+        return Deferred(items.ids, build, check, lambda at: bool(items.golds[at]))
 
     def question(self, text: str) -> Problem:
         """A question from no file. Unless `match` says otherwise, its answer stays as written."""

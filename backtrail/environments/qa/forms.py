@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from backtrail.environments.qa.mathematics.numerals import number_form, whole_number
+from backtrail.support.caching import cached_if_short
 from backtrail.support.replies import folded, mentioned, plain
 
 _TEX = re.compile(r"\\[a-zA-Z]{2}|\^|\d_[\d{]|\d [NJWVK]\b")
@@ -40,6 +41,7 @@ def text_form(text: str) -> str:
     return form.strip(" \"'“”‘").removeprefix("the ")
 
 
+@cached_if_short(1 << 12)
 def open_form(text: str, *, percent: bool) -> str:
     """As `text_form`, but a formula stays as it was written, since its case and marks count."""
     number = whole_number(text)

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain, filterfalse
 
+from backtrail.environments.qa.items import Items, Texts
 from backtrail.environments.qa.mathematics import maths, numerals
-from backtrail.environments.qa.questions import Item
 from backtrail.support.replies import after_answer, final_answer
 
 _INTEGER = re.compile(r"-?[1-9]\d{0,29}|0")
+_SIMPLE = re.compile(r"-?(?:[0-9]{1,30}\.[0-9]{1,30}|\\frac\{[0-9]{1,30}\}\{[1-9][0-9]{0,29}\})")
+"""A decimal or a fraction, which need not be parsed to be known for one."""
 _MAY_MARK = re.compile(r"boxed|fbox|answer|####", re.IGNORECASE)
 _PADDED = re.compile(r"0\d+")
 _DECIMAL_COMMA = re.compile(r"-?(?:\d{1,3}(?:\.\d{3})+,\d+|0,\d+|\d+,(?:\d\d?|\d{4,})|\d{4,},\d+)")
@@ -36,25 +38,48 @@ class Notation:
             return True
         if is_padded(gold):
             return self.padded
-        gold = self.with_point(gold)
+        if _SIMPLE.fullmatch(gold := self.with_point(gold)):
+            return True
         return self.lists if maths.is_list(gold) else maths.value(gold) is not None
 
 
-def notation_of(items: Sequence[Item], match: str) -> Notation:
-    golds = Counter(gold for item in items if not item.choices for gold in item.golds)
+class Golds:
+    """Those of a whole file. With `cut`, a worked solution gives way to the answer it marks."""
+
+    def __init__(self, items: Items, cut: bool) -> None:
+        self.golds = items.golds
+        if cut and _MAY_MARK.search("\n".join(chain.from_iterable(self.golds))):
+            self.golds = list(map(_final, self.golds))
+        pairs = zip(self.golds, items.choices, strict=True)
+        self.written = Counter(chain.from_iterable(golds for golds, menu in pairs if not menu))
+        """Those of the questions without choices."""
+        self.numeric = any(working is not None for working in items.working) and all(
+            is_integer(gold) or numerals.stated_number(gold) is not None
+            for gold in chain.from_iterable(self.golds)
+        )
+        """Whether the file is laid out as GSM8K is, with numbers after its working."""
+
+
+def notation_of(file: Golds, match: str) -> Notation:
+    golds = file.written
     if match == "math":
         return Notation(some_maths=True, mostly_maths=True, padded=True, lists=True)
     if match not in {"auto", "numeric"}:
         return Notation()
-    odd = [gold for gold in golds if not is_integer(gold)]
+    odd = list(filterfalse(_INTEGER.fullmatch, golds))
     comma = any(map(has_decimal_comma, odd)) and not any(map(_POINT_OR_TEX.search, odd))
     aime = all(len(gold) == 3 for gold in odd if is_padded(gold)) and any(
         len(gold) == 3 and gold.isdigit() and not gold.startswith("00") for gold in golds
     )
     lists = sum(golds[gold] for gold in odd if maths.is_list(gold)) <= max(2, golds.total() / 2)
     partly = Notation(decimal_comma=comma, padded=aime, lists=lists)
-    count = sum(times for gold, times in golds.items() if partly.is_maths(gold))
-    return Notation(count > 0, 2 * count >= golds.total() > 0, comma, aime, lists)
+    total, unread = golds.total(), sum(golds[gold] for gold in odd)
+    count = total - unread
+    for gold in odd:
+        if 2 * count >= total or (count and 2 * (count + unread) < total):
+            break  # The rest could change nothing, and reading them is slow.
+        count, unread = count + golds[gold] * partly.is_maths(gold), unread - golds[gold]
+    return Notation(count > 0, 2 * count >= total > 0, comma, aime, lists)
 
 
 def is_integer(gold: str) -> bool:
@@ -69,9 +94,7 @@ def has_decimal_comma(gold: str) -> bool:
     return bool(_DECIMAL_COMMA.fullmatch(gold.partition(" ")[0].strip("€$%")))
 
 
-def final(item: Item) -> Item:
-    """Where a gold is a worked solution that marks its final answer, that takes its place."""
-    if not any(map(_MAY_MARK.search, item.golds)):
-        return item
-    marked = (after_answer(gold) and final_answer(gold) for gold in item.golds)
-    return replace(item, golds=tuple(a or b for a, b in zip(marked, item.golds, strict=True)))
+def _final(golds: Texts) -> Texts:
+    if not any(map(_MAY_MARK.search, golds)):
+        return golds
+    return tuple((after_answer(gold) and final_answer(gold)) or gold for gold in golds)

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from backtrail.environments.qa import golds
+from backtrail.environments.qa.items import Texts
 from backtrail.environments.qa.mathematics import maths, numerals
-from backtrail.environments.qa.questions import Item
 from backtrail.environments.qa.rules import OwnKey
 
 _FORMULA = re.compile(r"\\[a-z]|\^")
@@ -16,8 +16,8 @@ _AMONG_NUMBERS = 0.8
 """The share of numbers from which any other gold is suspect."""
 
 
-def warnings(items: Sequence[Item], keys: Sequence[OwnKey]) -> Iterator[str]:
-    """`items` are as the file has them, and `keys` are what was made of each."""
+def warnings(answers: Sequence[Texts], keys: Sequence[OwnKey]) -> Iterator[str]:
+    """`answers` are as the file has them, and `keys` are what was made of each."""
     rows: dict[str, list[str]] = defaultdict(list)
     open_ended = [key for key in keys if not key.item.choices]
     written = [key.problem.notation.with_point(g) for key in open_ended for g in key.item.golds]
@@ -25,12 +25,12 @@ def warnings(items: Sequence[Item], keys: Sequence[OwnKey]) -> Iterator[str]:
     # Where some are formulas, a list or a word is no surprise.
     numeric = numbers >= _AMONG_NUMBERS * len(written) and not any(map(_FORMULA.search, written))
     faults: dict[tuple[object, ...], str | None] = {}
-    for item, key in zip(items, keys, strict=True):
-        for gold, used in zip(item.golds, key.item.golds, strict=True):
+    for given, key in zip(answers, keys, strict=True):
+        for gold, used in zip(given, key.item.golds, strict=True):
             if (which := (key.problem.form, gold, used)) not in faults:
                 faults[which] = _fault(gold, used, key, among_numbers=numeric)
             if fault := faults[which]:
-                rows[fault].append(f"{item.row.where} ({gold!r:.40})")
+                rows[fault].append(f"{key.item.row.where} ({gold!r:.40})")
     for fault, places in rows.items():
         yield f"{len(places)} of the answers {fault}: {listed(places)}."
     if written and (conflict := _conflict(keys[0], written, numbers)):

@@ -1,7 +1,9 @@
 """Questions as people keep them, each with its gold. What goes unused is named in a warning."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -10,34 +12,18 @@ import structlog
 
 from backtrail.environments.qa import choices as menus
 from backtrail.environments.qa.columns import OTHER_NAMES, Columns, find_columns, flat, read_table
+from backtrail.environments.qa.items import Items, Texts
 from backtrail.environments.qa.solutions import are_worked, marked, split_gsm8k
 from backtrail.environments.qa.values import is_fault, listed, prompt_of, text_of
 from backtrail.support.errors import InputError
 from backtrail.support.files import plain_name, suffix
 from backtrail.support.seeds import digest
+from backtrail.support.sharing import shared
 from backtrail.support.tables import SUFFIXES, Row
 
 log = structlog.get_logger()
 
 Fields = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Item:
-    """One question, gold included."""
-
-    row: Row
-    id: str | None
-    question: str
-    """With its passage before it."""
-    choices: tuple[str, ...]
-    golds: tuple[str, ...]
-    """Every accepted answer. For a question with choices, their letters."""
-    reasoning: tuple[str, ...] | None
-    """The steps before `#### 42`, where the answer is written in that way."""
-    tags: Mapping[str, str]
-    inline: bool = False
-    """Whether the question's own text lists the choices."""
 
 
 @dataclass(frozen=True)
@@ -54,40 +40,54 @@ class Reader:
     own_grader: bool
     """The user's grader may want a whole solution, so none is cut down or refused."""
 
-    def items(self, path: Path) -> Iterator[Item]:
-        if path.is_dir():
-            for file in sorted(path.iterdir()):
-                if suffix(file) in SUFFIXES and not file.name.startswith((".", "~$")):
-                    for item in self.items(file):
-                        yield replace(item, tags={"file": plain_name(file).stem, **item.tags})
-        elif rows := read_table(path, self.named, self.encoding, self.records_key):
-            yield from self._of_rows(path, rows)
+    def items(self, path: Path, tags: Mapping[str, str] | None = None) -> Items:
+        if not path.is_dir():
+            rows = shared(read_table, path, self.named, self.encoding, self.records_key)
+            return self._of_rows(path, rows, tags or {}) if rows else Items()
+        items = Items()
+        for file in sorted(path.iterdir()):
+            if suffix(file) in SUFFIXES and not file.name.startswith((".", "~$")):
+                items.extend(self.items(file, {"file": plain_name(file).stem}))
+        return items
 
-    def _of_rows(self, path: Path, rows: Sequence[Row]) -> list[Item]:
-        records = [flat(row.fields) for row in rows]
-        filled = {name: value for record in records for name, value in record.items()}
+    def _of_rows(self, path: Path, rows: Sequence[Row], tags: Mapping[str, str]) -> Items:
+        records, filled = [flat(row.fields) for row in rows], dict[str, Any]()
+        for record in records:
+            filled.update(record)
         columns = find_columns(path, rows, filled, self.named)
         columns, answers = self._answers(path, rows, records, columns)
-        items = [self._item(*parts, columns) for parts in zip(rows, records, answers, strict=True)]
-        _name_unused(path, filled, replace(columns, question=_shown(records, items, columns)))
-        if lone := [item.row for item in items if len(item.choices) == 1]:
-            if len(lone) >= sum(len(item.choices) > 1 for item in items):
-                raise menus.miscounted(lone[0])
-            for row in lone:
-                log.warning(f"{row.where}: it has only one choice, so it is left out.")
-            items = [item for item in items if len(item.choices) != 1]
-        counts = any(isinstance(answer, int) for answer in answers)
-        first = int(bool(columns.spread) and columns.spread[0].endswith("1"))
-        items = list(_lettered(items, first, counts=counts))
-        return list(map(_with_inline, items)) if self.read_labels and self.by_letter else items
+        names = zip(rows, _column(records, *columns.id), strict=True)
+        golds, working = zip(*map(_golds, rows, answers), strict=True)
+        items = Items(
+            list(rows),
+            [None if name is None else text_of(row, name) for row, name in names],
+            _questions(rows, records, columns),
+            [()] * len(rows),
+            list(golds),
+            list(working),
+            [partial(_tags, tags, columns.tags)] * len(rows),
+            [False] * len(rows),
+        )
+        if columns.choices or columns.spread:
+            self._add_choices(items, records, answers, columns)
+        else:
+            for at in compress(range(len(rows)), map(is_fault, answers)):
+                _ungraded(items, at, answers[at])
+        shown = _shown(records, items.questions, columns)
+        _name_unused(path, filled, replace(columns, question=shown))
+        if any(items.choices):
+            items = _without_lone_choices(items)
+            first = int(bool(columns.spread) and columns.spread[0].endswith("1"))
+            _to_letters(items, first, counts=any(isinstance(answer, int) for answer in answers))
+        if self.read_labels and self.by_letter:
+            _find_inline(items)
+        return items
 
     def _answers(
         self, path: Path, rows: Sequence[Row], records: Sequence[Fields], columns: Columns
     ) -> tuple[Columns, list[Any]]:
         """Each row's gold. A worked solution is none, though it may mark one."""
-
-        def column(*names: str) -> list[Any]:
-            return [_first(record, names) for record in records]
+        column = partial(_column, records)
 
         def worked(values: Sequence[Any]) -> bool:
             return are_worked([value for value in values if value is not None])
@@ -115,56 +115,85 @@ class Reader:
             "grader." + (f" To use them as they are: --set answer_column={held}" if held else "")
         )
 
-    def _item(self, row: Row, record: Fields, answer: Any, columns: Columns) -> Item:
-        asked = _first(record, columns.question)
-        question = "" if asked is None else prompt_of(row, asked)[0]
+    def _add_choices(
+        self, items: Items, records: Sequence[Fields], answers: Sequence[Any], columns: Columns
+    ) -> None:
+        """A gold that is the label of a choice becomes its letter."""
+        questions = items.questions
+        if gold_is_choice := bool(set(columns.answer) & set(columns.spread)):
+            questions = _questions(items.rows, records, replace(columns, passage=()))
+        for at, given in enumerate(_column(records, *columns.choices)):
+            row, asked = items.rows[at], questions[at]
+            labelled = menus.labelled(
+                row, _spread(records[at], columns) if given is None else given
+            )
+            labels, choices = [*labelled], tuple(labelled.values())
+            if is_fault(answers[at]) and items.golds[at][0] not in choices:
+                _ungraded(items, at, answers[at])
+            if gold_is_choice:  # Or the right one would never move.
+                choices = tuple(sorted(choices, key=partial(digest, asked)))
+                labels = list(choices)
+            letters = dict(zip(labels, ascii_uppercase, strict=False))
+            if self.read_labels and (bare := menus.unlabelled(choices)) != choices:
+                letters |= zip(choices, ascii_uppercase, strict=False)  # A gold may have its label.
+                choices = bare
+            items.choices[at] = choices
+            items.golds[at] = tuple(map(letters.get, items.golds[at], items.golds[at]))
+
+
+def _column(records: Sequence[Fields], *names: str) -> list[Any]:
+    """From each record, the first of these fields that it has."""
+    if len(names) == 1:
+        return [record.get(names[0]) for record in records]
+    values: list[Any] = [None] * len(records)
+    for name in reversed(names):
+        values = [record.get(name, value) for record, value in zip(records, values, strict=True)]
+    return values
+
+
+def _questions(rows: Sequence[Row], records: Sequence[Fields], columns: Columns) -> list[str]:
+    questions = []
+    for row, record, asked in zip(rows, records, _column(records, *columns.question), strict=True):
+        if isinstance(asked, str) and asked[0] != "[":
+            question = asked.strip()
+        else:
+            question = "" if asked is None else prompt_of(row, asked)[0]
         if not question or is_fault(question):
             held = f"holds only {question}" if question else "is empty"
             raise row.error(f"its {columns.question[0]} {held}. Fill it in, or remove the row")
-        passages = [text_of(row, part) for n in columns.passage for part in listed(record.get(n))]
-        shown = [text for text in passages if text not in question and not is_fault(text)]
-        labelled = _choices(row, record, columns)
-        letters = dict(zip(labelled, ascii_uppercase, strict=False))
-        golds, reasoning = [text_of(row, gold) for gold in listed(answer)], None
-        if len(golds) == 1 and (parts := split_gsm8k(golds[0])) and parts[1].strip("#"):
-            reasoning, golds = parts[0], [parts[1]]
-        if is_fault(answer) and golds[0] not in labelled.values():
-            log.warning(f"{row.where}: its answer is {answer}, so it will not be graded.")
-            golds = []
-        choices = tuple(labelled.values())
-        if set(columns.answer) & set(columns.spread):  # Or the right one would never move.
-            choices = tuple(sorted(choices, key=lambda text: digest(question, text)))
-            letters = dict(zip(choices, ascii_uppercase, strict=False))
-        if self.read_labels and (bare := menus.unlabelled(choices)) != choices:
-            letters |= zip(choices, ascii_uppercase, strict=False)  # A gold may have its label too.
-            choices = bare
-        name = _first(record, columns.id)
-        return Item(
-            row,
-            None if name is None else text_of(row, name),
-            "\n\n".join([*shown, question]),
-            choices,
-            tuple(letters.get(gold, gold) for gold in golds if gold),
-            reasoning,
-            _tags(record, columns.tags),
-        )
+        if columns.passage:
+            parts = [text_of(row, part) for n in columns.passage for part in listed(record.get(n))]
+            shown = [text for text in parts if text not in question and not is_fault(text)]
+            question = "\n\n".join([*shown, question])
+        questions.append(question)
+    return questions
 
 
-def _first(record: Fields, names: Sequence[str]) -> Any:
-    return next((record[name] for name in names if name in record), None)
+def _golds(row: Row, answer: Any) -> tuple[Texts, str | None]:
+    """With the working before `#### 42`, if the answer is written in that way."""
+    if isinstance(answer, str) and answer[:1] != "[":
+        golds = [answer.strip()]
+    else:
+        golds = [text_of(row, gold) for gold in listed(answer)]
+    if len(golds) == 1 and (parts := split_gsm8k(golds[0])) and parts[1].strip("#"):
+        return (parts[1],), parts[0]
+    return tuple(filter(None, golds)), None
 
 
-def _choices(row: Row, record: Fields, columns: Columns) -> dict[str, str]:
-    if (given := _first(record, columns.choices)) is not None:
-        return menus.labelled(row, given)
+def _ungraded(items: Items, at: int, answer: Any) -> None:
+    log.warning(f"{items.rows[at].where}: its answer is {answer}, so it will not be graded.")
+    items.golds[at] = ()
+
+
+def _spread(record: Fields, columns: Columns) -> list[Any]:
     texts = [record.get(name, "") for name in columns.spread]
     while texts and (texts[-1] == "" or texts[-1] != texts[-1]):  # Empty, or NaN.
         texts.pop()
-    return menus.labelled(row, texts) if len(texts) > 1 else {}
+    return texts if len(texts) > 1 else []
 
 
-def _tags(record: Fields, names: Sequence[str]) -> dict[str, str]:
-    tags: dict[str, str] = {}
+def _tags(given: Mapping[str, str], names: Sequence[str], row: Row) -> dict[str, str]:
+    tags, record = dict(given), flat(row.fields)
     for name in names:
         value = record.get(name)
         if isinstance(value, dict):
@@ -174,36 +203,50 @@ def _tags(record: Fields, names: Sequence[str]) -> dict[str, str]:
     return tags
 
 
-def _lettered(items: Sequence[Item], first: int, *, counts: bool) -> Iterator[Item]:
-    pairs = [(item.choices, gold) for item in items if item.choices for gold in item.golds]
+def _without_lone_choices(items: Items) -> Items:
+    sizes = list(map(len, items.choices))
+    if not (lone := [row for row, size in zip(items.rows, sizes, strict=True) if size == 1]):
+        return items
+    if len(lone) >= sum(size > 1 for size in sizes):
+        raise menus.miscounted(lone[0])
+    for row in lone:
+        log.warning(f"{row.where}: it has only one choice, so it is left out.")
+    return items.only([at for at, size in enumerate(sizes) if size != 1])
+
+
+def _to_letters(items: Items, first: int, *, counts: bool) -> None:
+    both = [(at, menu, items.golds[at]) for at, menu in enumerate(items.choices) if menu]
+    pairs = [(menu, gold) for _, menu, golds in both for gold in golds]
     letter_of = menus.gold_reading(pairs, first=first, counts=counts)
-    for item in items:
-        letters = [letter_of(item.choices, gold) if item.choices else gold for gold in item.golds]
-        if None in letters:
-            raise item.row.error(
-                f"the answer {item.golds[letters.index(None)]!r:.60} names no choice in the way "
+    for at, menu, golds in both:
+        items.golds[at] = letters = tuple([letter_of(menu, gold) or "" for gold in golds])
+        if "" in letters:
+            raise items.rows[at].error(
+                f"the answer {golds[letters.index('')]!r:.60} names no choice in the way "
                 "that the other rows do (by letter, by text or by position)"
             )
-        yield replace(item, golds=tuple(map(str, letters))) if item.choices else item
 
 
-def _with_inline(item: Item) -> Item:
+def _find_inline(items: Items) -> None:
     """Parts (A) and (B) of a question are no choices, so its gold must be one of the letters."""
-    if item.choices or not item.golds or len(item.golds[0]) > 3:
-        return item
-    choices = menus.in_text(item.question)
-    letters = tuple(filter(None, (menus.by_letter(choices, gold) for gold in item.golds)))
-    if len(letters) < len(item.golds):
-        return item
-    return replace(item, choices=choices, golds=letters, inline=True)
+    for at, golds in enumerate(items.golds):
+        if items.choices[at] or not golds or len(golds[0]) > 3 or golds[0].isdecimal():
+            continue
+        choices = menus.in_text(items.questions[at])
+        letters = tuple(filter(None, (menus.by_letter(choices, gold) for gold in golds)))
+        if len(letters) == len(golds):
+            items.choices[at], items.golds[at], items.inline[at] = choices, letters, True
 
 
-def _shown(records: Sequence[Fields], items: Sequence[Item], columns: Columns) -> list[str]:
+def _shown(records: Sequence[Fields], questions: Sequence[str], columns: Columns) -> list[str]:
     """A row's first column of questions is taken. Another is shown only if it says the same."""
+
+    def repeats(name: str) -> bool:
+        pairs = zip(records, questions, strict=True)
+        return all(str(record.get(name, "")).strip() in question for record, question in pairs)
+
     first, *others = columns.question
-    pairs = list(zip(records, items, strict=True))
-    same = (n for n in others if all(str(r.get(n, "")).strip() in i.question for r, i in pairs))
-    return [first, *same]
+    return [first, *filter(repeats, others)]
 
 
 def _name_unused(path: Path, filled: Fields, columns: Columns) -> None:

@@ -1,18 +1,19 @@
 """A user's question as a problem, and its key."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 from string import ascii_uppercase
 from typing import Any, Literal
 
 import structlog
 
 from backtrail.environments.qa import forms
-from backtrail.environments.qa.golds import Notation
+from backtrail.environments.qa.golds import Notation, is_integer
+from backtrail.environments.qa.items import Item
 from backtrail.environments.qa.mathematics import maths, numerals
-from backtrail.environments.qa.questions import Item
 from backtrail.hooks import Hook, Hooked
 from backtrail.problem import Answer, Check, Grade, Key, Move, Question, State
 from backtrail.support.replies import after_answer, closing_line, final_answer, settled, trails_off
@@ -71,7 +72,14 @@ class OwnQuestion(Question):
             return False
         return maths.same(first["answer"], second["answer"], ordered=self.asks_for_order)
 
-    @property
+    def _is_plain(self, answer: Answer) -> bool:
+        said, by_value = (
+            answer["answer"],
+            self.form in {"math", "text"} and self.notation.some_maths,
+        )
+        return not by_value or is_integer(said) or not ("=" in said or maths.value(said))
+
+    @cached_property
     def asks_for_order(self) -> bool:
         return bool(_ASKS_FOR_ORDER.search(self.question)) and not _ASKS_FOR_SET.search(
             self.question
@@ -167,6 +175,10 @@ class OwnKey(Key):
         answer = self.problem.answer(state)
         golds = self.item.golds
         return scored(bool(answer and any(self._matches(answer["answer"], g) for g in golds)))
+
+    def _is_quick(self, answers: Iterable[Answer]) -> bool:
+        golds = ({"answer": gold} for gold in self.item.golds)
+        return all(map(self.problem._is_plain, chain(golds, answers)))
 
     def _matches(self, answer: str, gold: str) -> bool:
         if self.problem.form == "choice":

@@ -12,14 +12,18 @@ _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _CONCLUDES = re.compile(r"\banswer(?: is\b|:)", re.IGNORECASE)
 _NEXT_SENTENCE = re.compile(r"\n|\w{2}[$)]?[.!?] +[A-Z$]|\d\. +[A-Z]")
 _MIN_WORDS = 12
+_SHORTEST = len(r"a b c\fbox{")
 
 
-def split_gsm8k(text: str) -> tuple[tuple[str, ...], str] | None:
-    """The steps before `#### 42`, and the 42."""
-    if not (end := _GSM8K_END.search(text)):
+def split_gsm8k(text: str) -> tuple[str, str] | None:
+    """The working before `#### 42`, and the 42."""
+    if (mark := text.find("####")) < 0 or not (end := _GSM8K_END.search(text, max(0, mark - 1))):
         return None
-    steps = _CALCULATION.sub("", text[: end.start()]).splitlines()
-    return tuple(step.strip() for step in steps if step.strip()), text[end.end() :].strip()
+    return text[: end.start()], text[end.end() :].strip()
+
+
+def steps_of(working: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, _CALCULATION.sub("", working).splitlines())))
 
 
 def marked(text: str) -> str | None:
@@ -39,7 +43,7 @@ def are_worked(values: Sequence[Any]) -> bool:
 
 
 def _is_worked(value: Any) -> bool:
-    if not isinstance(value, str) or _GSM8K_END.search(value):
+    if not isinstance(value, str) or len(value) < _SHORTEST or split_gsm8k(value):
         return False
     if marks := [*_BOX.finditer(value), *_CONCLUDES.finditer(value)]:
         before = value[: max(mark.start() for mark in marks)]

@@ -25,7 +25,7 @@ def text_of(row: Row, value: Any) -> str:
 
 def is_fault(value: Any) -> bool:
     """Whether it is what a data frame or a spreadsheet writes where it has no value."""
-    return isinstance(value, str | float) and bool(_FAULT.fullmatch(str(value)))
+    return isinstance(value, (str, float)) and _FAULT.fullmatch(str(value)) is not None
 
 
 def listed(value: Any) -> list[Any]:

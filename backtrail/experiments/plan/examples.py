@@ -1,16 +1,19 @@
 """The examples of a run: loaded or generated, then sampled."""
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backtrail.environments.base import Environment
+from backtrail.environments.deferred import Deferred
 from backtrail.environments.worked import WorkedExamples
 from backtrail.experiments.plan import python_data
 from backtrail.problem import Example
 from backtrail.support.errors import InputError, unknown
-from backtrail.support.seeds import digest
+from backtrail.support.seeds import digests
+from backtrail.support.sharing import shared
 
 GENERATED = 100
 """How many problems are generated when no limit is given."""
@@ -42,23 +45,32 @@ def locate(environment: Environment, data: str | None, folder: Path | None = Non
 
 
 def gather(environment: Environment, path: Path | None, limit: int | None, seed: int) -> Dataset:
-    everything = list(
-        environment.load(path) if path else environment.generate(seed, limit or GENERATED)
-    )
-    everything = [_with_storable_id(example) for example in everything]
-    if not everything:
-        raise InputError(f"{path or 'The environment'} has no problems with these settings.")
-    for name, count in Counter(example.id for example in everything).most_common(1):
-        if count > 1:
-            raise InputError(
-                f"{path or 'The environment'} has {count} problems with the id {name!r}."
-            )
-    examples = everything
-    if limit and limit < len(everything):
-        # By a hash of the id, so that a larger limit contains the smaller.
-        taken = set(sorted((e.id for e in everything), key=lambda name: digest(seed, name))[:limit])
-        examples = [example for example in everything if example.id in taken]
-    return Dataset(environment, examples, WorkedExamples(environment, everything if path else ()))
+    loaded = environment.load(path) if path else environment.generate(seed, limit or GENERATED)
+    if not isinstance(loaded, Deferred):
+        loaded = Deferred.of(loaded, lambda example: example)
+    places = shared(_sample, loaded.ids, limit, seed, path or "The environment")
+    examples = list(map(_with_storable_id, loaded.take(places)))
+    return Dataset(environment, examples, WorkedExamples(environment, loaded if path else None))
+
+
+def _sample(ids: Sequence[str], limit: int | None, seed: int, source: object) -> Sequence[int]:
+    """By a hash of the id, so that a larger limit contains the smaller."""
+    names = list(map(_storable, ids))
+    if not names:
+        raise InputError(f"{source} has no problems with these settings.")
+    if len(set(names)) < len(names):
+        ((name, count),) = Counter(names).most_common(1)
+        raise InputError(f"{source} has {count} problems with the id {name!r}.")
+    places = range(len(names))
+    if not limit or limit >= len(names):
+        return places
+    hashes = digests([seed] * len(names), names)
+    return sorted(heapq.nsmallest(limit, places, key=hashes.__getitem__))
+
+
+def _storable(name: object) -> str:
+    """An id is text, and a lone surrogate in it is spelled out."""
+    return str(name).encode(errors="backslashreplace").decode()
 
 
 def narrowed(datasets: Sequence[Dataset], ids: Sequence[str], limit: int | None) -> list[Dataset]:
@@ -71,6 +83,5 @@ def narrowed(datasets: Sequence[Dataset], ids: Sequence[str], limit: int | None)
 
 
 def _with_storable_id(example: Example) -> Example:
-    """An id is text, and a lone surrogate in it is spelled out."""
-    name = str(example.id).encode(errors="backslashreplace").decode()
+    name = _storable(example.id)
     return example if name == example.id else replace(example, id=name)

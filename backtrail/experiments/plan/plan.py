@@ -31,6 +31,7 @@ from backtrail.support.files import content_hash
 from backtrail.support.options import validated, write_options
 from backtrail.support.plugins import files_in
 from backtrail.support.seeds import digest
+from backtrail.support.sharing import sharing
 
 _PACKAGES = (
     "backtrail",
@@ -76,9 +77,10 @@ class Plan:
             (folder / python_data.FILE).write_bytes(objects[python_data.FILE])
         self.data = locate(environments[0][0], experiment.data, folder)
         self.own_files = [self.data] if self.data and experiment.data == python_data.FILE else []
-        self.datasets = [
-            gather(e, self.data, experiment.limit, experiment.seed) for e, _ in environments
-        ]
+        with sharing():
+            self.datasets = [
+                gather(e, self.data, experiment.limit, experiment.seed) for e, _ in environments
+            ]
         if experiment.problems:
             self.datasets = narrowed(self.datasets, experiment.problems, experiment.limit)
         if fork := experiment.fork:

@@ -2,10 +2,10 @@
 
 import re
 from fractions import Fraction
-from functools import lru_cache
 from typing import NamedTuple
 
 from backtrail.environments.qa.mathematics import algebra, numerals, units
+from backtrail.support.caching import cached_if_short
 from backtrail.support.replies import plain
 
 MAX_LENGTH = 1000
@@ -79,11 +79,13 @@ class Value(NamedTuple):
     """Where it is a number that is written out."""
 
 
-@lru_cache(maxsize=1 << 14)
+@cached_if_short(1 << 14)
 def value(text: str) -> Value | None:
     """The mathematics that a line gives, apart from the words around it. None if it is words."""
     if len(text) > MAX_LENGTH or _ONLY_WORDS.fullmatch(text):
         return None
+    if text.isascii() and text.isdigit() and (whole := numerals.whole_number(text)) is not None:
+        return Value(text, "", whole)
     text = _REASON.split(_tidy(text), maxsplit=1)[0].removesuffix(".")
     text = re.sub(r" ?(?:\\?%|\bper ?cent\b)", r"\\%", text)
     text = _WRAPPED.sub(r"\1\2", text)
@@ -115,6 +117,8 @@ def equal(gold: str, answer: str, tolerance: float | None = None, *, ordered: bo
     right, given = value(gold), value(answer)
     if right is None:
         return False
+    if gold == answer and right.number is not None:
+        return True
     # The parser cannot read every name, such as that of a vector, and the gold has none.
     if "=" in answer and "=" not in gold and not _SEVERAL.search(answer.rpartition("=")[0]):
         given = value(answer.rpartition("=")[2].strip()) or given

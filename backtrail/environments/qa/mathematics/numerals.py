@@ -21,6 +21,7 @@ _NUMBER = re.compile(
     r"|\.\d{1,60})(?P<power>e[-+]?\d{1,2})?(?!\.?\d)"
     r")(?: (?P<scale>hundred|thousand|million|billion|trillion)\b)?"
 )
+_DIGITS = re.compile("[0-9]{1,60}")
 _CAPITAL_UNIT = re.compile(r"(?<=\d) [NJWVK]\b")
 _SCALES = {None: 0, "hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -59,6 +60,8 @@ _CHANGED_AFTER = re.compile(
 
 def whole_number(text: str) -> Fraction | None:
     """The number that is all of the text."""
+    if _DIGITS.fullmatch(text):
+        return Fraction(int(text))
     if not re.search(r"\d", text):
         return None
     found = _NUMBER.fullmatch(_bare(text).removesuffix(".").removesuffix("%").rstrip())
@@ -70,6 +73,8 @@ def stated_number(text: str) -> Fraction | None:
 
     Only words may stand beside it. In `x + 1` or `5!` it is a part of some other value.
     """
+    if _DIGITS.fullmatch(text):
+        return Fraction(int(text))
     bare = _bare(text).replace("\\approx", "≈")
     if re.search("[<>!]=", bare) or _UNKNOWNS.search(bare):
         return None
@@ -83,6 +88,8 @@ def stated_number(text: str) -> Fraction | None:
 
 def number_form(number: Fraction) -> str:
     """A decimal where one is exact, and otherwise a fraction."""
+    if number.denominator == 1:
+        return str(number.numerator)
     decimal = Decimal(number.numerator) / number.denominator
     return f"{decimal:f}" if decimal == number else str(number)
 
