@@ -1,12 +1,12 @@
 """The contract between environments and search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 from backtrail.drawing import Drawing
+from backtrail.support.caching import cached_if_short
 from backtrail.support.replies import final_answer, folded, mentioned, plain
 from backtrail.support.tool_calls import ToolCall
 
@@ -152,6 +152,10 @@ class Problem(ABC):
         """Whether two answers vote together though their canonical forms differ."""
         return False
 
+    def _is_plain(self, answer: Answer) -> bool:
+        """Two different plain answers never vote together, so they need not be compared."""
+        return False
+
     def compose(self, answer: Answer) -> State:
         """The state that gives an answer whose parts were voted on one by one."""
         return tuple(f"{part}: {value}" for part, value in answer.items())
@@ -197,7 +201,7 @@ class Problem(ABC):
         return None
 
 
-@lru_cache(maxsize=1 << 14)
+@cached_if_short(1 << 14)
 def _gist(thought: str) -> str:
     """An answer stays as it is, since its case may count."""
     return thought if thought.startswith("Answer: ") else folded(thought).rstrip(".")
@@ -269,6 +273,10 @@ class Key(ABC):
     def solution(self) -> State | None:
         """One right answer, to show as a worked example."""
         return None
+
+    def _is_quick(self, answers: Iterable[Answer]) -> bool:
+        """Whether these are graded at once, though its problem has `slow_grading`."""
+        return False
 
 
 class GuidingKey(Key):

@@ -127,6 +127,9 @@ class Acting(Problem):
     def same_answer(self, first: Answer, second: Answer) -> bool:
         return self.original.same_answer(first, second)
 
+    def _is_plain(self, answer: Answer) -> bool:
+        return self.original._is_plain(answer)
+
     def compose(self, answer: Answer) -> State:
         return self.original.compose(answer)
 

@@ -7,7 +7,7 @@ from backtrail.agents.acting import Acting
 from backtrail.agents.caller import Response, RoleModel
 from backtrail.agents.conversation import Conversation
 from backtrail.agents.proposer import DEFAULT_COUNT, Fault, Opening, Proposals, fault_of, listing
-from backtrail.agents.solver import Brief, read_attempt, rejections
+from backtrail.agents.solver import Brief, read_attempt
 from backtrail.problem import Move, State
 from backtrail.records import Message, Request
 from backtrail.support import tool_calls
@@ -70,7 +70,7 @@ class Actor:
             self._role_model,
             "actor",
             advice=brief.advice,
-            tried=rejections(problem, brief),
+            tried=brief.failures.listing(problem),
             method="" if brief.style == "direct" else self._fill("method_tools"),
         )
         for end, (call, observation) in enumerate(problem.observed(state), 1):

@@ -1,22 +1,23 @@
 """Solvers: whole answers."""
 
 import random
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from backtrail.agents.caller import RoleModel
 from backtrail.agents.conversation import Conversation
 from backtrail.agents.exemplars import Style
-from backtrail.agents.judge import Verdict
+from backtrail.agents.failures import Failures
 from backtrail.agents.moves import answer_schema
 from backtrail.agents.proposer import (
+    ChoosingProposer,
     Fault,
+    ListedProposer,
     Opening,
     Proposer,
     drawn,
     fault_of,
-    listing,
     whole_lines,
 )
 from backtrail.problem import Move, Problem, State
@@ -25,8 +26,6 @@ from backtrail.support.replies import after_answer, settled
 
 MAX_WALK = 100_000
 """States that one answer may pass through while it avoids known failures."""
-Conflict = frozenset[tuple[int, Move]]
-"""Moves, each at its position, that cannot stand together."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Brief:
 
     style: Style = "direct"
     advice: str = ""
-    failures: Mapping[State, Verdict] = field(default_factory=dict)
+    failures: Failures = field(default_factory=Failures)
     start: State = ()
     fault: Fault = ""
     """What was wrong with its last reply to this brief."""
@@ -53,15 +52,6 @@ class Attempt:
 class Solver(Protocol):
     def solve(self, briefs: Sequence[Brief]) -> AsyncIterator[Attempt]:
         """An attempt for each brief, in order; fewer if no new answer is left."""
-
-
-def rejections(problem: Problem, brief: Brief) -> str:
-    """The answers that have failed, each with the judge's feedback."""
-    tried = {
-        problem.write_answer(state).removeprefix("Answer:").strip(): verdict.feedback
-        for state, verdict in brief.failures.items()
-    }
-    return listing(tried)
 
 
 def read_attempt(problem: Problem, reply: Reply, calls: tuple[int, ...]) -> Attempt:
@@ -95,7 +85,7 @@ class WritingSolver:
             self._examples(brief.style),
             method=conversation.prompts.fill(f"method_{brief.style}", problem),
             advice=brief.advice,
-            tried=rejections(problem, brief),
+            tried=brief.failures.listing(problem),
             mistake=mistake,
         )
         told = mistake and conversation.prompts.uses("solver", "mistake", problem)
@@ -126,25 +116,29 @@ class WalkingSolver:
         self._problem, self._proposer = problem, proposer
         self._rng, self._temperature = rng, temperature
         self._asked: set[object] = set()
+        self._left: dict[object, list[State]] = {}
+        """The states that the last walk had yet to try. More failures only take some away."""
 
     async def solve(self, briefs: Sequence[Brief]) -> AsyncIterator[Attempt]:
         for brief in briefs:
-            asked = (brief.advice, brief.start, tuple(brief.failures))
+            asked = (brief.advice, brief.start, brief.failures.identity)
             sampled = len(briefs) > 1 or asked in self._asked
             self._asked.add(asked)
             if attempt := await self._walk(brief, sampled=sampled):
                 yield attempt
 
     async def _walk(self, brief: Brief, *, sampled: bool) -> Attempt | None:
-        problem, stack = self._problem, [brief.start]
-        conflicts = [c for failure in brief.failures.items() for c in conflicts_of(*failure)]
+        problem, failures = self._problem, brief.failures
+        repeats = not sampled and isinstance(self._proposer, ListedProposer | ChoosingProposer)
+        walk = (brief.advice, brief.start, failures) if repeats else object()
+        stack = self._left.get(walk, [brief.start])
+        self._left = {walk: stack}
         calls: tuple[int, ...] = ()
         for _ in range(MAX_WALK):
             if not stack:
                 break
-            state = stack.pop()
-            placed = set(enumerate(state))
-            if any(conflict <= placed for conflict in conflicts):
+            if failures.rule_out(state := stack[-1]):
+                stack.pop()
                 continue
             if problem.answer(state) is not None:
                 return Attempt(state, "", calls)
@@ -156,14 +150,8 @@ class WalkingSolver:
                         return Attempt((), found.fault, calls)
                     moves |= found.moves
             # With nothing to avoid, an answer is one walk: backing out of a dead end is search.
-            if not moves and not conflicts:
+            if not moves and not failures.verdicts:
                 return Attempt(state, "", calls)
             order = drawn(moves, self._rng, self._temperature) if sampled else list(moves)
-            stack += [problem.apply(state, move) for move in reversed(order)]
+            stack[-1:] = [problem.apply(state, move) for move in reversed(order)]
         return None
-
-
-def conflicts_of(state: State, verdict: Verdict) -> list[Conflict]:
-    """What a rejected state teaches. Where no claim names its moves, all of them are to blame."""
-    blamed = [claim.moves for claim in verdict.failed if claim.moves] or [tuple(range(len(state)))]
-    return [frozenset((position, state[position]) for position in moves) for moves in blamed]

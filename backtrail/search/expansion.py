@@ -20,6 +20,8 @@ class Expansion:
         self._merges = writes and agents.merges
         self._nodes: dict[Hashable, int] = {}
         self._applied: dict[tuple[int, Move], State] = {}
+        self._children: dict[tuple[int | None, State], int] = {}
+        self._indexed = 0
 
     async def proposals(
         self, proposer: Proposer, parents: Sequence[int], k: int | None, advice: str, *, fresh: bool
@@ -48,8 +50,11 @@ class Expansion:
         """The node that the move leads to, which is added unless the tree has it."""
         tree = self._tree
         state = self._after(parent, move)
-        same = (child for child in tree.children(parent) if tree.state(child) == state)
-        child = self._node_at(state, next(same, len(tree.nodes)))
+        for node in tree.nodes[self._indexed :]:
+            if not node.fault:
+                self._children.setdefault((node.parent, tree.state(node.id)), node.id)
+        self._indexed = len(tree.nodes)
+        child = self._node_at(state, self._children.get((parent, state), len(tree.nodes)))
         if child == len(tree.nodes):
             text, problem = found.texts.get(move, ""), tree.problem
             if isinstance(problem, Acting) and move in problem.calls:
@@ -67,7 +72,7 @@ class Expansion:
         return self._applied[parent, move]
 
     def _opening(self, node: int, last: Proposals | None, have: int, fresh: bool) -> Opening:
-        children = (self._tree[child] for child in self._tree.children(node) if fresh)
+        children = (self._tree[child] for child in (self._tree.children(node) if fresh else ()))
         tried = {child.moves[0]: child.feedback for child in children if len(child.moves) == 1}
         is_new = partial(self._is_new, node, fresh) if self._merges else None
         mistake, unreadable = (last.mistake, last.fault == "unparseable") if last else ("", False)

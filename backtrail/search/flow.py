@@ -1,9 +1,11 @@
 """Build a controller's LangGraph graph from its steps."""
 
+import asyncio
 import typing
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
@@ -15,6 +17,30 @@ Graph = StateGraph[Any, Any, Any, Any]
 Step = Callable[[Search, Any], Awaitable[Any]]
 
 
+class Flow(Graph):
+    """A graph of steps, which can also be followed without LangGraph's runtime."""
+
+    def __init__(self, control: type, steps: tuple[Step, ...]) -> None:
+        super().__init__(control, context_schema=Search)
+        self._steps = {step.__name__: step for step in steps}
+
+    async def follow(self, search: Search, limit: int) -> None:
+        """Take the steps in a plain loop, for an episode that nobody listens to.
+
+        That is enough for our own steps, which name one next step and replace fields. A user's may
+        need the runtime, as for `Send`, a reducer or `interrupt`.
+        """
+        state, search.step = self.state_schema(), next(iter(self._steps))
+        for _ in range(limit):
+            command = await _take(self._steps[search.step], search, state, self)
+            if command is None:
+                return
+            vars(state).update(command.update or {})
+            search.step = command.goto
+            await asyncio.sleep(0)  # A search without a model would block all others, and Ctrl-C.
+        raise GraphRecursionError
+
+
 def flow(control: type, *steps: Step) -> Graph:
     """A graph with a node for each step, which starts at the first.
 
@@ -22,7 +48,7 @@ def flow(control: type, *steps: Step) -> Graph:
     its annotation `Command[Literal[...]]` gives the edges; or it returns None, which ends the
     search. `control` is a dataclass whose fields all have defaults.
     """
-    graph: Graph = Graph(control, context_schema=Search)
+    graph = Flow(control, steps)
     for step in steps:
         returns = typing.get_type_hints(step).get("return")
         graph.add_node(step.__name__, _node(step, graph), destinations=_targets(returns) or (END,))
@@ -39,16 +65,19 @@ def _targets(annotation: Any) -> tuple[str, ...]:
 
 def _node(step: Step, graph: Graph) -> Any:
     async def node(state: Any, runtime: Runtime[Any]) -> Any:
-        search: Search = runtime.context
-        search.idle_steps += 1
-        if search.idle_steps > MAX_IDLE_STEPS + len(search.nodes) * 3:
-            raise RuntimeError(f"its graph took {search.idle_steps} idle steps and did not end")
-        # Caught in the node, so that a graph which embeds this one goes on.
-        with search.until_stopped():
-            return _checked(await step(search, state), step, graph)
-        return None
+        return await _take(step, runtime.context, state, graph)
 
     return node
+
+
+async def _take(step: Step, search: Search, state: Any, graph: Graph) -> Any:
+    search.idle_steps += 1
+    if search.idle_steps > MAX_IDLE_STEPS + len(search.nodes) * 3:
+        raise RuntimeError(f"its graph took {search.idle_steps} idle steps and did not end")
+    # Caught in the node, so that a graph which embeds this one goes on.
+    with search.until_stopped():
+        return _checked(await step(search, state), step, graph)
+    return None
 
 
 def _checked(result: Any, step: Step, graph: Graph) -> Any:

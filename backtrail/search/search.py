@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import weakref
 from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +24,7 @@ from backtrail.search.bridge import EpisodeModel, episode_tools
 from backtrail.search.chat import Chat, Messages
 from backtrail.search.closing import Closing
 from backtrail.search.expansion import Expansion
+from backtrail.search.rejected import Rejected
 from backtrail.search.rollout import Rollout
 from backtrail.search.tree import ROOT, Tree
 from backtrail.support import tool_calls
@@ -60,13 +62,16 @@ class Search(Tree):
         self.error = ""
         self._steps, self._judge_steps = Allowance(steps), Allowance(judge_steps)
         self._retries = retries
-        self._expansion = Expansion(self, agents, retries)
-        self._closing = Closing(self, agents, retries)
-        self._chat = Chat(self, agents, [self._steps, Allowance(chats)])
-        self._rollout = agents.toolbox and Rollout(self, agents.toolbox, self._closing, retries)
+        # With no cycle, an episode's texts are freed as it ends, not at the next full collection.
+        tree = weakref.proxy(self)
+        self._expansion = Expansion(tree, agents, retries)
+        self._closing = Closing(tree, agents, retries)
+        self._chat = Chat(tree, agents, [self._steps, Allowance(chats)])
+        self._rollout = agents.toolbox and Rollout(tree, agents.toolbox, self._closing, retries)
         self._cursor, self._moving = ROOT, asyncio.Lock()
         """The last call that was made through `tools`."""
         self._stops = 0
+        self._rejected = Rejected(tree)
 
     async def solve(
         self,
@@ -82,9 +87,13 @@ class Search(Tree):
         node with a fault. Where the problem has tools, the model may call them on its way.
         """
         self._closing.release()
-        failures = {self.state(node): self.verdict(node) for node in rejected}
-        texts = [advice] if isinstance(advice, str) else advice
-        briefs = [b for text in texts for b in [Brief(style, text, failures, self.state(ROOT))] * n]
+        texts, start = [advice] if isinstance(advice, str) else advice, self.state(ROOT)
+        with self._rejected.failures(rejected) as failures:
+            return await self._solve(
+                [b for t in texts for b in [Brief(style, t, failures, start)] * n]
+            )
+
+    async def _solve(self, briefs: list[Brief]) -> list[int]:
         made: list[int] = []
         with self._steps.spent_on(briefs) as briefs:
             if self._rollout:
@@ -114,9 +123,8 @@ class Search(Tree):
         made: list[int] = []
         async for parent, found in self._proposals(nodes, k, advice, fresh=fresh):
             count = len(self.nodes)
-            for child in await self._children_by(parent, list(found.moves), found):
-                if not fresh or (child >= count and child not in made):
-                    made.append(child)
+            children = await self._children_by(parent, list(found.moves), found)
+            made += [n for n in dict.fromkeys(children) if n >= count] if fresh else children
         return made
 
     async def draw(self, *nodes: int) -> list[int]:
@@ -351,8 +359,10 @@ class Search(Tree):
 
     async def _compare_early(self, node: int) -> None:
         """Votes are counted on the event loop, so slow comparing is done first, and off it."""
-        if self.problem.slow_grading and len(self.nodes) > 2:
-            await off_loop(list, map(self.ballot, (ROOT + 1, node)))
+        if self.problem.slow_grading and self._to_compare(self.answer(node)):
+            await off_loop(self.ballot, node)
+        elif self.problem.slow_grading:
+            self.ballot(node)
 
     async def _children_by(self, parent: int, moves: list[Move], found: Proposals) -> list[int]:
         toolbox = self.agents.toolbox

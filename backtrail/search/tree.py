@@ -43,6 +43,10 @@ class Tree:
         self._verdicts: dict[int, Verdict] = {}
         self._ballots: dict[object, Answer] = {}
         self._candidates: list[Answer] = []
+        self._unusual: list[Answer] = []
+        """The candidates that are not plain."""
+        self._dated: dict[int, tuple[list[int], int]] = {}
+        """Each node's list of calls, and how many of them already have their step."""
 
     def __getitem__(self, node: int) -> Node:
         return self.nodes[node]
@@ -61,10 +65,18 @@ class Tree:
         if answer is None or type(self.problem).same_answer is Problem.same_answer:
             return answer
         if (key := frozenset(answer.items())) not in self._ballots:
-            same = (known for known in self._candidates if self.problem.same_answer(known, answer))
+            same = (k for k in self._to_compare(answer) if self.problem.same_answer(k, answer))
             self._ballots[key] = next(same, answer)
-            self._candidates += [answer] if self._ballots[key] is answer else []
+            if self._ballots[key] is answer:
+                self._candidates.append(answer)
+                self._unusual += [] if self.problem._is_plain(answer) else [answer]
         return self._ballots[key]
+
+    def _to_compare(self, answer: Answer | None) -> Sequence[Answer]:
+        """The earlier answers that this one has yet to be compared with."""
+        if answer is None or frozenset(answer.items()) in self._ballots:
+            return ()
+        return self._unusual if self.problem._is_plain(answer) else self._candidates
 
     def written_answer(self, node: int) -> Answer | None:
         """The answer in the model's own spelling, where `answer` gives the form that votes."""
@@ -200,8 +212,10 @@ class Tree:
             active = (var_child_runnable_config.get() or {}).get("metadata", {})
             step = active.get("langgraph_node", "")
         self.events.append(event := Event(kind, node, step))
-        for call in self[node].calls:
+        calls, (before, dated) = self[node].calls, self._dated.get(node, (None, 0))
+        for call in calls[dated if calls is before else 0 :]:
             self.history.steps.setdefault(call, len(self.events))
+        self._dated[node] = calls, len(calls)
         self.idle_steps = 0
         for listener in self.listeners:
             listener(event, text)
@@ -242,8 +256,9 @@ class Tree:
             for part, value in answer.items():
                 ballots.setdefault(part, Counter())[value] += 1
         won = {
-            part: self.rng.choice([v for v in votes if votes[v] == max(votes.values())])
+            part: self.rng.choice([value for value in votes if votes[value] == most])
             for part, votes in ballots.items()
+            for most in [max(votes.values())]
         }
         same = next((node for node, answer in answers.items() if answer == won), None)
         return self.add(ROOT, self.problem.compose(won), "vote") if won and same is None else same

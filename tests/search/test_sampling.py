@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from backtrail.search.controllers.ab_mcts import Sample, descend
+from backtrail.search.controllers.ab_mcts import History, descend
 from tests.search.toy import Model, play, play_many
 
 
@@ -95,14 +95,16 @@ def test_aggregate_votes_among_its_latest_answers_when_the_budget_ends(serve):
 
 
 def choices(trials):
-    rng = random.Random(0)
-    return Counter(descend(trials, rng) for _ in range(1000))
+    history, rng = History(), random.Random(0)
+    for lineage, node, score in trials:
+        history.add(lineage, [node], score)
+    return Counter(descend(history, rng) for _ in range(1000))
 
 
 def test_ab_mcts_widens_where_new_answers_pay_and_deepens_where_refining_does():
     def trials(new, refined):
-        roots = [Sample((), n, new) for n in range(1, 7)]
-        return roots + [Sample((1,), n, refined) for n in range(7, 13)]
+        roots = [((), n, new) for n in range(1, 7)]
+        return roots + [((1,), n, refined) for n in range(7, 13)]
 
     assert choices(trials(new=0.9, refined=0.1))[()] > 970
     assert choices(trials(new=0.1, refined=0.9))[()] < 30
@@ -110,7 +112,7 @@ def test_ab_mcts_widens_where_new_answers_pay_and_deepens_where_refining_does():
 
 
 def test_ab_mcts_refines_the_better_answer_more_often_but_not_always():
-    picked = choices([Sample((), 1, 0.1), Sample((), 2, 0.9)])
+    picked = choices([((), 1, 0.1), ((), 2, 0.9)])
     assert picked[(2,)] > 4 * picked[(1,)] > 0
 
 

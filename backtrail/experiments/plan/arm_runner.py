@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from langchain_core.runnables import RunnableConfig
@@ -36,6 +36,7 @@ from backtrail.models.door import Door
 from backtrail.problem import Example, GuidingKey, Problem
 from backtrail.records import Arm, Message
 from backtrail.search.controller import BUILT_IN_JUDGES, Controller, Stepwise, is_model
+from backtrail.search.flow import Flow
 from backtrail.search.search import Search
 from backtrail.support.errors import InputError
 from backtrail.support.functions import is_portable
@@ -65,6 +66,7 @@ class ArmRunner:
         self.controller, self.dataset = strategy.controller, dataset
         self.role_models, self.budget = role_models, budget
         self.options = self.controller.agent_options()
+        self._most_steps = cache(self.controller.most_steps)
         self.roles, self._own = self.controller.roles(), own
         self.writer = "solver" if "solver" in self.roles else "proposer"
         self.prompts, self._conventions = prompts, conventions
@@ -83,7 +85,10 @@ class ArmRunner:
                 raise InputError(f"Strategy {name} cannot go on from node {fork.node}: {reason}.")
         if self.acts(problem):
             Acting(problem)  # A tool that cannot be described is refused now.
-        self.graph = self.controller.graph().compile(name=strategy.kind)
+        graph, kind = self.controller.graph(), type(self.controller)
+        self.graph = graph.compile(name=strategy.kind)
+        ours = kind.__module__.startswith("backtrail.")
+        self._flow = graph if ours and isinstance(graph, Flow) else None
         graders = {"grader": grader} if grader else {}
         modelless = not role_models and "oracle" not in self.roles.values()
         oracle = dataset.environment.oracle or "oracle" in self.roles.values()
@@ -186,7 +191,7 @@ class ArmRunner:
             steps=options.steps,
             retries=options.retries,
             judge_steps=options.judge_steps,
-            chats=self.controller.most_steps(problem.max_depth),
+            chats=self._most_steps(problem.max_depth),
             start=self.fork.start(problem) if self.fork else None,
         )
 
@@ -239,13 +244,15 @@ class ArmRunner:
         limits = [self.options.steps, self.options.judge_steps, self.budget.calls]
         # Far past what any limit allows, so that a long search ends on its own, with its answer.
         limit = MAX_GRAPH_STEPS + 100 * sum(filter(None, limits)) + (self.budget.tokens or 0)
-        # LangGraph costs more than a call does, so a plain method enters it only for a listener.
-        plain = type(self.controller).graph is Controller.graph and config.get("callbacks") == []
+        # A step of LangGraph costs more CPU than a call does, so it is spared where nobody listens.
+        unheard = config.get("callbacks") == []
         try:
             with search.until_stopped():
-                if plain:
+                if unheard and type(self.controller).graph is Controller.graph:
                     search.step = "run"
                     await self.controller.run(search)
+                elif unheard and self._flow:
+                    await self._flow.follow(search, limit)
                 else:
                     await self.graph.ainvoke(
                         {}, config | {"recursion_limit": limit}, context=search

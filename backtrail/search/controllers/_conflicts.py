@@ -1,23 +1,23 @@
 """Which earlier moves a failure is owed to. A set of positions in a state names them."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from backtrail import Move, Problem, Search, State
 
-Conflict = frozenset[tuple[int, Move]]
-"""Moves, each at its position, that cannot stand together."""
+Conflicts = dict[tuple[int, ...], dict[tuple[Move, ...], int]]
+"""For some positions, the moves that cannot stand together there, and when that was learned."""
 
 
 class Objection(NamedTuple):
-    name: str
+    name: str | int
     """The claim that failed, or the node where the judge weighs no claims."""
     culprits: frozenset[int]
     chance: float
     """That the judge is wrong."""
 
 
-async def objection(search: Search, node: int, excused: Container[str]) -> Objection | None:
+async def objection(search: Search, node: int, excused: Container[str | int]) -> Objection | None:
     """What the judge has against the node, if anything; of several, what reaches furthest back."""
     verdict, every = await search.check(node, excused), range(len(search.state(node)))
     search.sift([node])
@@ -28,16 +28,24 @@ async def objection(search: Search, node: int, excused: Container[str]) -> Objec
     ]
     falls_short = verdict.status == "scored" and search[node].complete
     if falls_short or (verdict.status == "broken" and not found):
-        found = [Objection(f"node {node}", frozenset(every), verdict.weakest)]
+        found = [Objection(node, frozenset(every), verdict.weakest)]
     standing = (each for each in found if each.name not in excused)
     return min(standing, key=lambda each: max(each.culprits), default=None)
 
 
-def culprits_known(conflicts: Iterable[Conflict], state: State) -> frozenset[int] | None:
+def learn(conflicts: Conflicts, state: State, culprits: frozenset[int]) -> None:
+    positions, when = tuple(sorted(culprits)), sum(map(len, conflicts.values()))
+    conflicts.setdefault(positions, {}).setdefault(tuple(state[p] for p in positions), when)
+
+
+def culprits_known(conflicts: Conflicts, state: State) -> frozenset[int] | None:
     """Where the state has moves that are already known not to stand together."""
-    placed = set(enumerate(state))
-    repeated = next((conflict for conflict in conflicts if conflict <= placed), None)
-    return None if repeated is None else frozenset(position for position, _ in repeated)
+    repeated = [
+        (when, positions)
+        for positions, known in conflicts.items()
+        if (when := known.get(tuple(state[p] for p in positions if p < len(state)))) is not None
+    ]
+    return frozenset(min(repeated)[1]) if repeated else None
 
 
 def limiting_moves(search: Search, node: int) -> frozenset[int]:

@@ -1,29 +1,42 @@
 """Adaptive branching MCTS (Misaki et al. 2025, arXiv 2503.04412): variant A, with Beta priors."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal
 
 from langgraph.types import Command
 from pydantic import Field
 
-from backtrail import Graph, Judging, Search, flow
+from backtrail import ROOT, Graph, Judging, Search, flow
 from backtrail.search.controllers._sampling import Sampler
 
-
-class Sample(NamedTuple):
-    lineage: tuple[int, ...]
-    """The answers that this one grew from, oldest first."""
-    node: int | None
-    """None if the reply gave no answer."""
-    score: float
+Scores = dict[int, tuple[float, int]]
+"""For each node, the sum of some scores and how many they are."""
 
 
 @dataclass
 class History:
-    done: list[Sample] = field(default_factory=list)
     lineage: tuple[int, ...] = ()
+    """The answers that the next one grows from, oldest first."""
+    drawn: int = 0
+    solved: bool = False
+    children: dict[int, list[int]] = field(default_factory=dict)
+    wider: Scores = field(default_factory=dict)
+    """Of the answers that grew directly from each node."""
+    deeper: Scores = field(default_factory=dict)
+    """Of those that grew from its descendants."""
+    family: Scores = field(default_factory=dict)
+    """Of the node itself, and of all that grew from it."""
+
+    def add(self, lineage: Sequence[int], made: Sequence[int], score: float) -> None:
+        """`made` has the new answer, or nothing if the reply gave none."""
+        *ancestors, parent = ROOT, *lineage
+        self.drawn, self.solved = self.drawn + 1, score == 1
+        self.children.setdefault(parent, []).extend(made)
+        count(self.wider, [parent], score)
+        count(self.deeper, ancestors, score)
+        count(self.family, [*lineage, *made], score)
 
 
 class AdaptiveBranching(Sampler, Judging):
@@ -49,9 +62,9 @@ class AdaptiveBranching(Sampler, Judging):
         return self.samples * solution
 
     async def select(self, search: Search, history: History) -> Command[Literal["generate"]] | None:
-        if len(history.done) == self.samples or any(sample.score == 1 for sample in history.done):
+        if history.drawn == self.samples or history.solved:
             return None
-        return Command(goto="generate", update={"lineage": descend(history.done, search.rng)})
+        return Command(goto="generate", update={"lineage": descend(history, search.rng)})
 
     async def generate(self, search: Search, history: History) -> Command[Literal["select"]]:
         lineage = history.lineage
@@ -59,27 +72,27 @@ class AdaptiveBranching(Sampler, Judging):
         advice = search.fill("refine", attempt=search.text(lineage[-1])) if lineage else ""
         made = await search.solve(style="cot", rejected=failed, advice=advice)
         judged = await search.evaluate(*(node for node in made if search[node].complete))
-        node, score = (judged[0], search.score(judged[0])) if judged else (None, 0.0)
-        return Command(
-            goto="select", update={"done": [*history.done, Sample(lineage, node, score)]}
-        )
+        history.add(lineage, judged[:1], search.score(judged[0]) if judged else 0.0)
+        return Command(goto="select", update=dict(vars(history)))
 
 
-def descend(samples: list[Sample], rng: random.Random) -> tuple[int, ...]:
+def count(scores: Scores, nodes: Sequence[int], score: float) -> None:
+    for node in nodes:
+        won, tried = scores.get(node, (0, 0))
+        scores[node] = won + score, tried + 1
+
+
+def descend(history: History, rng: random.Random) -> tuple[int, ...]:
     """From the root, go deeper for as long as refining seems likelier to pay than widening."""
-    lineage: tuple[int, ...] = ()
-    while children := [s.node for s in samples if s.lineage == lineage and s.node is not None]:
-        wider = [s for s in samples if s.lineage == lineage]
-        deeper = [s for s in samples if s.lineage != lineage]
-        if thompson(wider, rng) >= thompson(deeper, rng):
+    path = [ROOT]
+    while children := history.children.get(node := path[-1]):
+        if thompson(history.wider, node, rng) >= thompson(history.deeper, node, rng):
             break
-        families = {c: [s for s in samples if c in (s.node, *s.lineage)] for c in children}
-        child = max(children, key=lambda child: thompson(families[child], rng))
-        lineage, samples = (*lineage, child), [s for s in samples if child in s.lineage]
-    return lineage
+        path.append(max(children, key=lambda child: thompson(history.family, child, rng)))
+    return tuple(path[1:])
 
 
-def thompson(samples: list[Sample], rng: random.Random) -> float:
+def thompson(scores: Scores, node: int, rng: random.Random) -> float:
     """A draw from the posterior of the mean score, from a prior of Beta(0.5, 0.5)."""
-    won = sum(sample.score for sample in samples)
-    return rng.betavariate(0.5 + won, 0.5 + len(samples) - won)
+    won, tried = scores.get(node, (0, 0))
+    return rng.betavariate(0.5 + won, 0.5 + tried - won)

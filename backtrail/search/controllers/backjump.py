@@ -1,5 +1,6 @@
 """Conflict-directed backjumping (Prosser 1993), with a judge's claims as the constraints."""
 
+from bisect import insort
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,8 +8,9 @@ from langgraph.types import Command
 
 from backtrail import ROOT, Graph, Search, Stepwise, flow
 from backtrail.search.controllers._conflicts import (
-    Conflict,
+    Conflicts,
     culprits_known,
+    learn,
     limiting_moves,
     objection,
 )
@@ -21,10 +23,12 @@ class Trail:
     """For each node that has been expanded, the children that this pass has yet to check."""
     blame: dict[int, frozenset[int]] = field(default_factory=dict)
     """For each, the positions of the moves that its children's failures are owed to."""
-    conflicts: tuple[Conflict, ...] = ()
-    excused: frozenset[str] = frozenset()
-    doubts: dict[str, float] = field(default_factory=dict)
+    conflicts: Conflicts = field(default_factory=dict)
+    excused: set[str | int] = field(default_factory=set)
+    doubts: dict[str | int, float] = field(default_factory=dict)
     """The rejections of this pass, each with the chance that it is the judge's mistake."""
+    around: list[tuple[int, float]] = field(default_factory=list)
+    """The rejected nodes outside a pass that starts at an excused one, with the next last."""
 
 
 class Backjump(Stepwise):
@@ -48,15 +52,14 @@ class Backjump(Stepwise):
         node = trail.node
         if node not in trail.waiting:
             await search.expand(node, k=self.k)
-        waiting = trail.waiting | {node: search.children(node)}
-        blame = trail.blame | {node: limiting_moves(search, node)}
-        return Command(goto="check", update={"waiting": waiting, "blame": blame})
+        trail.waiting[node], trail.blame[node] = search.children(node), limiting_moves(search, node)
+        return Command(goto="check", update={"waiting": trail.waiting, "blame": trail.blame})
 
     async def check(
         self, search: Search, trail: Trail
     ) -> Command[Literal["propose", "jump"]] | None:
         node, depth = trail.node, len(search.state(trail.node))
-        waiting, blame, doubts = list(trail.waiting[node]), trail.blame[node], dict(trail.doubts)
+        waiting, blame, doubts = trail.waiting[node], trail.blame[node], trail.doubts
         goto: Literal["propose", "jump"] = "jump"
         while waiting and goto == "jump":
             child = waiting.pop(0)
@@ -70,11 +73,9 @@ class Backjump(Stepwise):
                 goto, node = "propose", child
             else:
                 blame |= {position for position in culprits if position < depth}
-        update = {
-            "waiting": trail.waiting | {trail.node: waiting},
-            "blame": trail.blame | {trail.node: blame},
-        }
-        return Command(goto=goto, update=update | {"node": node, "doubts": doubts})
+        trail.blame[trail.node] = blame
+        update = {"node": node, "waiting": trail.waiting, "blame": trail.blame, "doubts": doubts}
+        return Command(goto=goto, update=update)
 
     async def jump(self, search: Search, trail: Trail) -> Command[Literal["check", "excuse"]]:
         state, culprits = search.state(trail.node), trail.blame[trail.node]
@@ -83,15 +84,34 @@ class Backjump(Stepwise):
         if not before:
             return Command(goto="excuse")
         target = search.backtrack(before[-1])
-        earlier = {position for position in culprits if position < len(search.state(target))}
-        learned = frozenset((position, state[position]) for position in culprits)
-        blame = trail.blame | {target: trail.blame[target] | earlier}
-        update = {"node": target, "blame": blame, "conflicts": (*trail.conflicts, learned)}
+        trail.blame[target] |= {p for p in culprits if p < len(search.state(target))}
+        learn(trail.conflicts, state, culprits)
+        update = {"node": target, "blame": trail.blame, "conflicts": trail.conflicts}
         return Command(goto="check", update=update)
 
     async def excuse(self, search: Search, trail: Trail) -> Command[Literal["propose"]] | None:
-        if not any(trail.doubts.values()):
-            return None
-        excused = trail.excused | {max(trail.doubts, key=trail.doubts.__getitem__)}
-        update = {"node": search.backtrack(ROOT), "excused": excused, "conflicts": (), "doubts": {}}
-        return Command(goto="propose", update=update)
+        doubts, update = trail.doubts, {"excused": trail.excused, "conflicts": {}, "doubts": {}}
+        nodes = [(name, chance) for name, chance in doubts.items() if isinstance(name, int)]
+        if len(nodes) == len(doubts):
+            # No claim links one branch to another, so only the excused node has anything new.
+            for rejected in nodes:
+                insort(trail.around, rejected, key=lambda each: urgency(search, *each))
+            if not trail.around or not trail.around[-1][1]:
+                return None
+            trail.excused.add(node := trail.around.pop()[0])
+            if search[node].complete:
+                search.select(node)
+                return None
+            search.backtrack(search.parent(node))
+            return Command(goto="propose", update=update | {"node": node, "around": trail.around})
+        if not trail.around:  # Or this pass has not seen all the rejections.
+            if not any(doubts.values()):
+                return None
+            trail.excused.add(max(doubts, key=doubts.__getitem__))
+        again = {"node": search.backtrack(ROOT), "around": []}
+        return Command(goto="propose", update=update | again)
+
+
+def urgency(search: Search, node: int, chance: float) -> tuple[float, list[int]]:
+    """Of two rejections that are equally doubtful, the one that a pass meets first goes first."""
+    return chance, [-step for step in search.path(node)]

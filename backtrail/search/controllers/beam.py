@@ -4,6 +4,7 @@
 et al. 2024 (arXiv 2408.03314).
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -63,10 +64,13 @@ class Beam(Stepwise):
         going = [beam for beam in level.beams if not search[beam[0]].complete]
         parents = [node for beam in going for node in beam if not search.refuted(node)]
         children = await search.expand(*parents, k=self.k, fresh=False)
+        places: dict[int, list[int]] = defaultdict(list)
+        for place, child in enumerate(children):
+            places[search.parent(child)].append(place)
         beams = [
-            [node for node in beam if search[node].complete] + own
+            [node for node in beam if search[node].complete] + [children[place] for place in own]
             for beam in going
-            if (own := [child for child in children if search.parent(child) in beam])
+            if (own := sorted({place for node in set(beam) for place in places[node]}))
         ]
         return Command(goto="evaluate", update={"beams": beams}) if beams else None
 
@@ -91,7 +95,6 @@ class Beam(Stepwise):
 
 def ranked(search: Search, candidates: list[int]) -> list[int]:
     """Best first, ties in order. As in the paper's code, a repeated candidate is worth nothing."""
-    values = [
-        0 if n in candidates[:place] else search.score(n) for place, n in enumerate(candidates)
-    ]
+    first = {node: place for place, node in reversed(list(enumerate(candidates)))}
+    values = [search.score(n) if first[n] == place else 0 for place, n in enumerate(candidates)]
     return [candidates[place] for place in sorted(range(len(values)), key=lambda p: -values[p])]

@@ -1,5 +1,6 @@
 """Best-first search with a judge as its value function (Koh et al. 2024, arXiv 2407.01476)."""
 
+from bisect import insort_left
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +13,7 @@ from backtrail import ROOT, Graph, Search, Stepwise, flow
 class Frontier:
     node: int = ROOT
     open: list[int] = field(default_factory=list)
+    """In order, with the best last."""
 
 
 class BestFirst(Stepwise):
@@ -32,21 +34,22 @@ class BestFirst(Stepwise):
         return Command(goto="evaluate")
 
     async def evaluate(self, search: Search, frontier: Frontier) -> Command[Literal["take_best"]]:
-        children = await search.evaluate(*search.children(frontier.node))
-        return Command(goto="take_best", update={"open": frontier.open + search.sift(children)})
+        def merit(node: int) -> tuple[float, bool, int]:
+            return search.score(node), search[node].complete, len(search.state(node))
+
+        for child in search.sift(await search.evaluate(*search.children(frontier.node))):
+            insort_left(frontier.open, child, key=merit)
+        return Command(goto="take_best", update={"open": frontier.open})
 
     async def take_best(
         self, search: Search, frontier: Frontier
     ) -> Command[Literal["propose"]] | None:
         if not frontier.open:
             return None
-        best = max(
-            frontier.open, key=lambda n: (search.score(n), search[n].complete, len(search.state(n)))
-        )
+        best = frontier.open.pop()
         if search[best].complete:
             search.select(best)
             return None
         if search.parent(best) != frontier.node:
             search.backtrack(search.parent(best))
-        others = [node for node in frontier.open if node != best]
-        return Command(goto="propose", update={"node": best, "open": others})
+        return Command(goto="propose", update={"node": best, "open": frontier.open})

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import ClassVar, Literal, Self
 
 from langgraph.types import Command
@@ -18,9 +17,11 @@ MEMORY = 3
 @dataclass
 class Statistics:
     node: int = ROOT
+    visits: dict[int, int] = field(default_factory=dict)
+    """The rollouts through each node."""
     rewards: dict[int, list[float]] = field(default_factory=dict)
-    """Of the rollouts through each node."""
-    closed: frozenset[int] = frozenset()
+    """Their sum, in the parts that `exact_sum` gives."""
+    closed: set[int] = field(default_factory=set)
     """Nodes with nothing left to try below them."""
     reflections: tuple[str, ...] = ()
 
@@ -66,7 +67,7 @@ class MonteCarlo(Stepwise):
     async def select(
         self, search: Search, stats: Statistics
     ) -> Command[Literal["roll_out"]] | None:
-        if ROOT in stats.closed or len(stats.rewards.get(ROOT, ())) == self.samples:
+        if ROOT in stats.closed or stats.visits.get(ROOT, 0) == self.samples:
             return None
         node = ROOT
         while children := self.open_children(search, stats.closed, node):
@@ -82,10 +83,11 @@ class MonteCarlo(Stepwise):
         if search[node].complete and search[node].verdict == "sound":
             search.select(node)
             return None
-        advice = search.fill("reflections", reflections="\n".join(stats.reflections[-MEMORY:]))
+        advice = search.fill("reflections", reflections="\n".join(stats.reflections))
         children = await search.evaluate(*await search.expand(node, k=self.k, advice=advice))
         if not (children := search.sift(children)):
-            return Command(goto="back_up", update={"closed": stats.closed | {node}})
+            stats.closed.add(node)
+            return Command(goto="back_up", update={"closed": stats.closed})
         rejected = search[children[0]].verdict == "broken"
         return Command(goto="back_up" if rejected else "roll_out", update={"node": children[0]})
 
@@ -94,25 +96,38 @@ class MonteCarlo(Stepwise):
     ) -> Command[Literal["select", "look_back"]]:
         dead_end = stats.node in stats.closed and not search[stats.node].complete
         reward = 0.0 if dead_end else search.score(stats.node)
-        rewards, closed = dict(stats.rewards), stats.closed
+        visits, rewards, closed = stats.visits, stats.rewards, stats.closed
         for node in reversed(search.path(stats.node)):
-            rewards[node] = [*rewards.get(node, ()), reward]
+            visits[node] = visits.get(node, 0) + 1
+            rewards[node] = exact_sum(*rewards.get(node, ()), reward)
             expanded = search.children(node) and not self.open_children(search, closed, node)
-            closed |= {node} if expanded or not search.can_grow(node) else set()
-        update = {"rewards": rewards, "closed": closed}
-        more = ROOT not in closed and len(rewards[ROOT]) != self.samples
+            if expanded or not search.can_grow(node):
+                closed.add(node)
+        update = {"visits": visits, "rewards": rewards, "closed": closed}
+        more = ROOT not in closed and visits[ROOT] != self.samples
         return Command(goto="look_back" if self.reflect and more else "select", update=update)
 
     async def look_back(self, search: Search, stats: Statistics) -> Command[Literal["select"]]:
         feedback = search[stats.node].feedback or "No way on from it was found."
         lesson = await search.ask("reflection", stats.node, feedback=feedback)
-        return Command(goto="select", update={"reflections": (*stats.reflections, lesson)})
+        return Command(
+            goto="select", update={"reflections": (*stats.reflections, lesson)[-MEMORY:]}
+        )
 
     def uct(self, search: Search, stats: Statistics, node: int) -> float:
         """The judge's score counts as a first visit, so siblings need not all be rolled out."""
-        values = [search.score(node), *stats.rewards.get(node, ())]
-        parent_visits = 1 + len(stats.rewards.get(search.parent(node), ()))
-        return fmean(values) + self.exploration * math.sqrt(math.log(parent_visits) / len(values))
+        visits = 1 + stats.visits.get(node, 0)
+        parent_visits = 1 + stats.visits.get(search.parent(node), 0)
+        mean = math.fsum([search.score(node), *stats.rewards.get(node, ())]) / visits
+        return mean + self.exploration * math.sqrt(math.log(parent_visits) / visits)
 
-    def open_children(self, search: Search, closed: frozenset[int], node: int) -> list[int]:
+    def open_children(self, search: Search, closed: set[int], node: int) -> list[int]:
         return [c for c in search.children(node) if c not in closed and not search[c].pruned]
+
+
+def exact_sum(*values: float) -> list[float]:
+    """A few floats that add up to the same, unrounded, so that equal means stay a tie."""
+    parts: list[float] = []
+    while rest := math.fsum([*values, *(-part for part in parts)]):
+        parts.append(rest)
+    return parts

@@ -3,6 +3,7 @@
 `lazy` and `restart` give the form that Lin et al. used on linguistic olympiad puzzles.
 """
 
+from bisect import insort_left
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -21,8 +22,11 @@ class Walk:
     children: list[int] = field(default_factory=list)
     stack: list[int] = field(default_factory=list)
     """The open branches, with the next on top."""
+    rejected: list[int] = field(default_factory=list)
+    """Those that wait until the stack is empty. In order, with the best last."""
     best: float = 0.0
     """The score of the best complete state so far."""
+    newest: int = ROOT
     idle_starts: int = 0
 
 
@@ -56,15 +60,14 @@ class TreeOfThoughts(Stepwise):
     async def propose(
         self, search: Search, walk: Walk
     ) -> Command[Literal["evaluate", "backtrack"]]:
-        known = search.children(walk.node)
         proposed = await search.expand(walk.node, k=self.k, fresh=not self.restart)
         children = [node for node in dict.fromkeys(proposed) if not search[node].pruned]
-        idle = walk.idle_starts if search.children(walk.node) == known else 0
+        newest = max([walk.newest, *proposed])
+        idle = walk.idle_starts if newest == walk.newest else 0
         now = 1 if self.lazy else len(children)
         update = {"children": children[:now], "stack": walk.stack + children[now:][::-1]}
-        return Command(
-            goto="evaluate" if children else "backtrack", update=update | {"idle_starts": idle}
-        )
+        progress = {"newest": newest, "idle_starts": idle}
+        return Command(goto="evaluate" if children else "backtrack", update=update | progress)
 
     async def evaluate(
         self, search: Search, walk: Walk
@@ -78,34 +81,40 @@ class TreeOfThoughts(Stepwise):
                 return None
             else:
                 best = max(best, search.score(child))
-        update = {"best": best, "stack": walk.stack + kept[::-1]}
-        if kept and self.promising(search, kept[0], best):
-            return Command(
-                goto="propose", update=update | {"node": kept[0], "stack": walk.stack + kept[:0:-1]}
-            )
-        if best and all(search.score(node) <= best for node in walk.stack + kept):
+        ahead = kept.pop(0) if kept and self.promising(search, kept[0], best) else None
+        for node in reversed(kept):
+            if self.prune is None and search[node].verdict == "broken":
+                insort_left(walk.rejected, node, key=search.score)
+            else:
+                walk.stack.append(node)
+        update = {"best": best, "stack": walk.stack, "rejected": walk.rejected}
+        if ahead is not None:
+            return Command(goto="propose", update=update | {"node": ahead})
+        if best and all(search.score(node) <= best for node in walk.stack + walk.rejected[-1:]):
             return None
         return Command(goto="backtrack", update=update)
 
     async def backtrack(
         self, search: Search, walk: Walk
     ) -> Command[Literal["propose", "evaluate"]] | None:
-        stack = [node for node in walk.stack if not walk.best or search.score(node) > walk.best]
-        if not stack and self.restart and not walk.best and walk.idle_starts < PATIENCE:
+        def beats_best(node: int) -> bool:
+            return not walk.best or search.score(node) > walk.best
+
+        if stack := list(filter(beats_best, walk.stack)):
+            stack.remove(node := stack[-1])
+        elif walk.rejected and beats_best(walk.rejected[-1]):
+            node = walk.rejected.pop()
+        elif self.restart and not walk.best and walk.idle_starts < PATIENCE:
             again = {"node": search.backtrack(ROOT), "idle_starts": walk.idle_starts + 1}
             return Command(goto="propose", update=again)
-        if not stack:
+        else:
             return None
-        accepted = (node for node in reversed(stack) if self.promising(search, node, walk.best))
-        node = next(accepted, None) or search.ranked(stack)[0]
-        stack.remove(node)
         if (parent := search.parent(node)) != walk.node:
             search.backtrack(parent)
+        update = {"stack": stack, "rejected": walk.rejected}
         if self.lazy:
-            return Command(
-                goto="evaluate", update={"node": parent, "children": [node], "stack": stack}
-            )
-        return Command(goto="propose", update={"node": node, "stack": stack})
+            return Command(goto="evaluate", update=update | {"node": parent, "children": [node]})
+        return Command(goto="propose", update=update | {"node": node})
 
     def promising(self, search: Search, node: int, best: float) -> bool:
         accepted = self.prune is not None or search[node].verdict != "broken"

@@ -1,6 +1,6 @@
 """Verify-All (Knowledge Crosswords, section 4.2), with the loop in code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from langgraph.types import Command
@@ -15,7 +15,9 @@ PATIENCE = 3
 @dataclass
 class Attempts:
     candidate: int = ROOT
-    rejected: tuple[int, ...] = ()
+    rejected: list[int] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)
+    """Their answers."""
     wasted: int = 0
 
 
@@ -42,10 +44,9 @@ class VerifyAll(Searching):
     async def propose(
         self, search: Search, attempts: Attempts
     ) -> Command[Literal["verify", "propose"]] | None:
-        seen = [None, *map(search.answer, attempts.rejected)]
         style: Literal["cot", "direct"] = "cot" if self.reasoning else "direct"
         for candidate in await search.solve(style=style, rejected=attempts.rejected):
-            if search.answer(candidate) not in seen:
+            if search[candidate].complete and spelled(search, candidate) not in attempts.seen:
                 return Command(goto="verify", update={"candidate": candidate, "wasted": 0})
         if attempts.wasted + 1 < PATIENCE:
             return Command(goto="propose", update={"wasted": attempts.wasted + 1})
@@ -60,6 +61,12 @@ class VerifyAll(Searching):
             search.select(attempts.candidate)
             return None
         search.backtrack(ROOT)
+        attempts.rejected.append(attempts.candidate)
+        attempts.seen.add(spelled(search, attempts.candidate))
         return Command(
-            goto="propose", update={"rejected": (*attempts.rejected, attempts.candidate)}
+            goto="propose", update={"rejected": attempts.rejected, "seen": attempts.seen}
         )
+
+
+def spelled(search: Search, node: int) -> str:
+    return repr(sorted((search.answer(node) or {}).items()))
