@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from backtrail.agents.conventions import Conventions
 from backtrail.models.base import Model
-from backtrail.models.budget import Budget
+from backtrail.models.budget import Budget, Reserved
 from backtrail.models.door import Door
 from backtrail.models.spec import Sampling
 from backtrail.records import Call, History, Message, Reply, Request, Stop, Usage, Use, Work, total
@@ -99,8 +99,7 @@ class Caller:
         """Awaits each call on the episode's behalf, so that it can report its start and its end."""
         self.watch_tool: Callable[[ToolCall, Awaitable[Call]], Awaitable[Call]] | None = None
         self._door, self._seed = door, seed
-        self._reserved: list[Usage] = []
-        """By each group of calls in flight."""
+        self._reserved = Reserved()
         self._tool_calls = 0
         self._last: asyncio.Future[None] | None = None
         """Done once the latest group of calls is settled."""
@@ -112,11 +111,6 @@ class Caller:
 
     def reservation(self, role_model: RoleModel, request: Request) -> Usage:
         return role_model.model.reservation(request) if self.budget.counts_tokens else Usage(1)
-
-    def affords(self, usage: Usage) -> bool:
-        return self.budget.allows(
-            total([*self.charged.values(), *self._reserved, self.kept_back, usage])
-        )
 
     @property
     def tool_calls_left(self) -> int | None:
@@ -140,15 +134,15 @@ class Caller:
         as a call of its own. Only such replies come out of order.
         """
         model, needs_room = role_model.model, role_model.role in self._needs_room
-        retries = [model.second_try(r) if r.kind == "choose" else None for r in requests]
-        first = [
-            retry if retry and needs_room else model.prepare(request)
-            for request, retry in zip(requests, retries, strict=True)
-        ]
+
+        def with_room(request: Request) -> Request | None:
+            return model.second_try(request) if request.kind == "choose" else None
+
+        first = [(needs_room and with_room(r)) or model.prepare(r) for r in requests]
         cut_off: list[tuple[Response, Request]] = []
         async for response in self._fan_out(role_model, first):
             unread = response.reply.finish == "length" and response.reply.probabilities is None
-            if unread and not needs_room and (retry := retries[response.position]):
+            if unread and not needs_room and (retry := with_room(requests[response.position])):
                 cut_off.append((response, retry))
             else:
                 yield response
@@ -177,7 +171,7 @@ class Caller:
             if self.watch:
                 watched = map(partial(self.watch, role_model), admitted, pending)
                 pending = list(map(asyncio.ensure_future, watched))
-            self._reserved.append(reserved)
+            self._reserved.add(reserved)
             settle = partial(self._settle_all, role_model, pending, reserved, done)
             for response in await self._in_turn(pending, settle):
                 if response.reply.finish != "too_long":
@@ -246,9 +240,11 @@ class Caller:
         if self._closed:
             return (), reserved
         if self.budget.calls is not None or self.budget.counts_tokens:
+            taken = total([*self.charged.values(), self._reserved.total, self.kept_back])
             for count, request in enumerate(requests):
-                more = reserved + self.reservation(role_model, request)
-                if not self.affords(more):
+                if not count or request is not requests[count - 1]:
+                    each = self.reservation(role_model, request)
+                if not self.budget.allows(taken + (more := reserved + each)):
                     return requests[:count], reserved
                 reserved = more
         return requests, reserved

@@ -3,22 +3,24 @@
 import math
 from collections.abc import AsyncIterator, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from fractions import Fraction
+from hashlib import sha256
 from string import ascii_uppercase
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from backtrail.agents.caller import Response, Stopped
 from backtrail.agents.panel import Panel
 from backtrail.hooks import Score
 from backtrail.models.verdicts import RATING, YES_NO
 from backtrail.problem import Check, Claim, Problem, State
-from backtrail.records import Purpose, Request
+from backtrail.records import Message, Purpose, Request
 
 UNKNOWN = 0.5
 """What a missing verdict counts for: less than a pass, and more than a failure."""
 DOUBT = 0.01
 """A model's "no" scores 0.01, not 0, so the search can return to that state."""
 _LEAST = 1e-9
+_NO_RECORD = Fraction(UNKNOWN), 1
 RATINGS = dict(zip(RATING, (1.0, 0.6, 0.0), strict=True))
 
 
@@ -73,6 +75,13 @@ class RulesJudge:
             yield position, verdict_of(self._problem.verify(state))
 
 
+class _Question(NamedTuple):
+    key: bytes
+    """Replies are kept under it, since the prompts of a long search would fill the memory."""
+    request: Request
+    claim: str
+
+
 class ModelJudge:
     """A model weighs each claim, once an episode; where there are none, it rates the state.
 
@@ -82,10 +91,9 @@ class ModelJudge:
     def __init__(self, panel: Panel, *, checks: bool) -> None:
         self._conversation, self._role_model = panel.conversation, panel.role_model
         self._panel, self._checks = panel, checks
-        self._responses: dict[Request, Response] = {}
-        self._claims: dict[Request, str] = {}
-        self._record: dict[object, list[float]] = {}
-        """The probabilities that `check` has been given for the claims in each place."""
+        self._responses: dict[bytes, Response] = {}
+        self._record: dict[object, tuple[Fraction, int]] = {}
+        """The sum and count of the probabilities that `check` got for the claims in each place."""
 
     async def judge(
         self, states: Sequence[State], written: Written | None = None
@@ -103,14 +111,15 @@ class ModelJudge:
                 whole += needs[-1]
         before, stopped = len(self._conversation.caller.uses), None
         try:
-            await self._check(whole)
-            await self._ask([request for requests in needs for request in requests])
+            if whole:
+                await self._check(whole)
+            await self._ask([question for questions in needs for question in questions])
         except Stopped as error:
             stopped = error
         # What was paid for is given out even if the budget ended before the rest.
-        for position, (listed, requests) in enumerate(zip(claims, needs, strict=True)):
-            if all(request in self._responses for request in requests):
-                replies = [self._responses[request] for request in requests]
+        for position, (listed, questions) in enumerate(zip(claims, needs, strict=True)):
+            if all(question.key in self._responses for question in questions):
+                replies = [self._responses[question.key] for question in questions]
                 calls = tuple(
                     call for response in replies for call in response.calls if call >= before
                 )
@@ -127,22 +136,26 @@ class ModelJudge:
         That is the one whose place (the moves it depends on) has fared worst so far. On a tie it
         is the one with the fewest moves, whose failure would rule out the most.
         """
-        requests = {claim: self._weighing(claim) for claim in claims}
+        questions = {claim: self._weighing(claim) for claim in claims}
         places = {
             claim: (claim.moves, sum(other.moves == claim.moves for other in claims[:position]))
             for position, claim in enumerate(claims)
         }
         before = len(self._conversation.caller.uses)
         while True:
-            response = {c: self._responses[r] for c, r in requests.items() if r in self._responses}
+            response = {
+                c: said for c, q in questions.items() if (said := self._responses.get(q.key))
+            }
             verdict = _weighed(response, tuple(range(before, len(self._conversation.caller.uses))))
-            left = [claim for claim in requests if claim not in response]
+            left = [claim for claim in questions if claim not in response]
             if not left or any(claim.text not in excused for claim in verdict.failed):
                 return replace(verdict, score=verdict.score * UNKNOWN ** len(left))
             claim = min(left, key=lambda c: (self._expected(places[c]), len(c.moves)))
-            await self._ask([requests[claim]])
-            share = _probability(self._responses[requests[claim]], (1, 0))
-            self._record.setdefault(places[claim], []).append(UNKNOWN if share is None else share)
+            await self._ask([questions[claim]])
+            share = _probability(self._responses[questions[claim].key], (1, 0))
+            summed, count = self._record.get(places[claim], _NO_RECORD)
+            share = UNKNOWN if share is None else share
+            self._record[places[claim]] = summed + Fraction(share), count + 1
 
     async def compare(self, states: Sequence[State]) -> list[Verdict]:
         """Each state's share of the votes for the best. It says nothing of which are sound."""
@@ -159,38 +172,49 @@ class ModelJudge:
         return [Verdict("unknown", share, UNKNOWN, calls=calls) for share in shares]
 
     def _expected(self, place: object) -> float:
-        return fmean([UNKNOWN, *self._record.get(place, ())])
+        summed, count = self._record.get(place, _NO_RECORD)
+        return float(summed) / count
 
-    async def _ask(self, requests: Sequence[Request]) -> None:
-        new = [request for request in dict.fromkeys(requests) if request not in self._responses]
-        purposes = self._conversation.caller.history.purposes
-        async for response in self._panel.ask(new):
-            self._responses[request := new[response.position]] = response
-            for call in response.calls if request in self._claims else ():
-                purposes.setdefault(call, Purpose()).claim = self._claims[request]
+    def _new(self, questions: Sequence[_Question]) -> list[_Question]:
+        return list({q.key: q for q in questions if q.key not in self._responses}.values())
 
-    async def _check(self, requests: Sequence[Request]) -> None:
+    async def _ask(self, questions: Sequence[_Question]) -> None:
+        new, purposes = self._new(questions), self._conversation.caller.history.purposes
+        async for response in self._panel.ask([question.request for question in new]):
+            question = new[response.position]
+            self._responses[question.key] = response
+            for call in response.calls if question.claim else ():
+                purposes.setdefault(call, Purpose()).claim = question.claim
+
+    async def _check(self, questions: Sequence[_Question]) -> None:
         """Have it reason first. Where that ends in no verdict, ask again for the one word."""
-        new = [request for request in dict.fromkeys(requests) if request not in self._responses]
-        async for response in replace(self._panel, reasons=True).ask(new):
-            self._responses[new[response.position]] = response
-        unread = [request for request in new if not self._responses[request].reply.probabilities]
-        async for response in self._panel.ask(unread):
-            request = unread[response.position]
-            calls = self._responses[request].calls + response.calls
-            self._responses[request] = response._replace(calls=calls)
+        new = self._new(questions)
+        async for response in replace(self._panel, reasons=True).ask([q.request for q in new]):
+            self._responses[new[response.position].key] = response
+        if not (unread := [q for q in new if not self._responses[q.key].reply.probabilities]):
+            return
+        async for response in self._panel.ask([question.request for question in unread]):
+            key = unread[response.position].key
+            calls = self._responses[key].calls + response.calls
+            self._responses[key] = response._replace(calls=calls)
 
-    def _weighing(self, claim: Claim) -> Request:
+    def _weighing(self, claim: Claim) -> _Question:
         template = "judge" if claim.evidence else "judge_from_memory"
         messages = self._conversation.alone(template, claim=claim.text, evidence=claim.evidence)
-        self._claims[request := self._role_model.request(messages, "choose", YES_NO)] = claim.text
-        return request
+        return self._question(messages, YES_NO, claim.text)
 
-    async def _rating(self, state: State, solution: str) -> Request:
+    async def _rating(self, state: State, solution: str) -> _Question:
         messages = await self._conversation.messages(
             self._role_model, "rater", state, solution=solution
         )
-        return self._role_model.request(messages, "choose", tuple(RATINGS))
+        return self._question(messages, RATING)
+
+    def _question(
+        self, messages: list[Message], words: Sequence[str], claim: str = ""
+    ) -> _Question:
+        request = self._role_model.request(messages, "choose", words)
+        asked = "\0".join([*words, *(turn.content for turn in messages)])
+        return _Question(sha256(asked.encode(errors="surrogatepass")).digest(), request, claim)
 
 
 def _probability(response: Response, values: Sequence[float]) -> float | None:

@@ -111,7 +111,7 @@ def _read(reply: Reply, options: Sequence[str]) -> Reply:
 
 def _pooled(opinions: Sequence[Reply]) -> Reply:
     read = [opinion for opinion in opinions if opinion.probabilities]
-    if not read:
-        return opinions[0]
+    if len(read) < 2:
+        return (read or opinions)[0]
     columns = zip(*(opinion.probabilities or () for opinion in read), strict=True)
     return replace(read[0], probabilities=tuple(map(fmean, columns)))

@@ -18,6 +18,7 @@ from backtrail.hooks import Hook, Score
 from backtrail.models.base import CallFailed
 from backtrail.problem import Check, Claim, Problem, State
 from backtrail.records import Message, Request
+from backtrail.support.seeds import digest
 
 OFFERED = ("question", "answer", "reply", "steps", "problem", "state")
 """What a judge's parameters may name."""
@@ -132,7 +133,7 @@ class RewardJudge:
     def __init__(self, conversation: Conversation, role_model: RoleModel, combine: str) -> None:
         self._conversation, self._role_model = conversation, role_model
         self._combine = COMBINE[combine]
-        self._scores: dict[Request, float] = {}
+        self._scores: dict[str, float] = {}
 
     async def judge(
         self, states: Sequence[State], written: Written | None = None
@@ -140,8 +141,8 @@ class RewardJudge:
         waiting: dict[Request, list[int]] = {}
         for position, state in enumerate(states):
             request = self._request(state, written(position) if written else "")
-            if request in self._scores:
-                yield position, verdict_of(Score("unknown", "", self._scores[request]))
+            if (known := self._scores.get(digest(request.messages, request.options))) is not None:
+                yield position, verdict_of(Score("unknown", "", known))
             else:
                 waiting.setdefault(request, []).append(position)
         requests = list(waiting)
@@ -149,7 +150,8 @@ class RewardJudge:
             if not response.reply.scores:
                 raise CallFailed(f"{self._role_model.model.spec.model} gave no reward.")
             request = requests[response.position]
-            score = self._scores[request] = self._combine(response.reply.scores)
+            score = self._combine(response.reply.scores)
+            self._scores[digest(request.messages, request.options)] = score
             for position in waiting[request]:
                 yield position, verdict_of(Score("unknown", "", score), response.calls)
 

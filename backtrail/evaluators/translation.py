@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -15,6 +14,7 @@ from backtrail.evaluators.translation_notation import (
     readings,
     variants,
 )
+from backtrail.support.caching import cached_if_short
 
 MAX_HEDGES = 100
 """A prediction that expands to more forms is scored as it is written."""
@@ -31,7 +31,7 @@ class Scores(NamedTuple):
     character: float
 
 
-@lru_cache(maxsize=1 << 12)
+@cached_if_short(1 << 12)
 def score(prediction: str, reference: str) -> Scores:
     wanted = variants(reference)
     try:
@@ -49,7 +49,7 @@ def score(prediction: str, reference: str) -> Scores:
     )
 
 
-@lru_cache(maxsize=1 << 12)
+@cached_if_short(1 << 12)
 def strict_match(prediction: str, reference: str) -> bool:
     """Whether every reading of the prediction is a reading of the reference, tags and all."""
     if canonical(prediction) == canonical(reference):

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -142,8 +142,9 @@ class Recorder:
     def __init__(self, folder: Path) -> None:
         self._folder, self._texts = folder, texts.TextWriter()
         self._unwritten: dict[str, list[Sequence[Any]]] = {}
-        # Waking the thread and committing cost more than a row does, so a group waits to fill.
-        self._batcher: Batcher[list[Write], None] = Batcher(self._commit, linger=0.004)
+        self._batcher: Batcher[Iterable[Write], Exception | None] = Batcher(
+            self._commit, linger=_linger
+        )
 
     async def __aenter__(self) -> Self:
         mode = _journal_mode()
@@ -172,36 +173,34 @@ class Recorder:
         return self.journal.find(key, request)
 
     async def record(self, call: Call, attempt: Attempt | None = None) -> None:
-        pieces: list[texts.Piece] = []
-        messages = tuple(
-            Message(role, self._texts.store(content, pieces.append))
-            for role, content in call.request.messages
-        )
-        record = _json(CALL, replace(call, request=replace(call.request, messages=messages)))
-        insert = "INSERT OR REPLACE INTO calls VALUES (?, ?)"
-        settled = [(_SETTLE, (attempt.id,))] if attempt else []
-        await self._write(pieces, (insert, (call.key, record)), *settled)
+        def writes() -> Iterator[Write]:
+            request = call.request
+            messages = tuple([Message(role, self._text(text)) for role, text in request.messages])
+            record = _json(CALL, replace(call, request=replace(request, messages=messages)))
+            yield "INSERT OR REPLACE INTO calls VALUES (?, ?)", (call.key, record)
+            if attempt:
+                yield _SETTLE, (attempt.id,)
+
+        await self._write(writes())
 
     async def note(self, attempt: Attempt) -> None:
         write: Write = _SETTLE, (attempt.id,)
         if attempt.usage.calls:
             record = ATTEMPT.dump_json(attempt, exclude_defaults=True).decode()
             write = "INSERT OR REPLACE INTO attempts VALUES (?, ?)", (attempt.id, record)
-        await self._write([], write)
+        await self._write([write])
 
     async def set_manifest(self, manifest: Manifest) -> None:
         self.journal.manifest = manifest
-        await self._write([], ("UPDATE manifest SET record = ?", [_json(MANIFEST, manifest)]))
+        await self._write([("UPDATE manifest SET record = ?", [_json(MANIFEST, manifest)])])
 
     async def drop_arm(self, name: str) -> None:
         """Forget an arm and its episodes. Their calls stay."""
         tables = {"arms": "name", "episodes": "arm", "traces": "arm"}
-        await self._write(
-            [], *((f"DELETE FROM {t} WHERE {c} = ?", [name]) for t, c in tables.items())
-        )
+        await self._write((f"DELETE FROM {t} WHERE {c} = ?", [name]) for t, c in tables.items())
 
     async def add_arm(self, arm: Arm) -> None:
-        await self._write([], _arm(arm))
+        await self._write([_arm(arm)])
 
     async def replan(self, arms: Sequence[Arm], problems: int) -> None:
         """Replace these arms' records, and forget their episodes past so many problems.
@@ -214,33 +213,41 @@ class Recorder:
             for table in ("traces", "episodes")
         ]
         update = "UPDATE arms SET record = ? WHERE name = ?"
-        await self._write(
-            [],
-            *((update, (_json(ARM, arm), arm.name)) for arm in arms),
-            *((statement, (arm.name, problems)) for statement in forget for arm in arms),
-        )
+        writes: list[Write] = [(update, (_json(ARM, arm), arm.name)) for arm in arms]
+        writes += [(statement, (arm.name, problems)) for statement in forget for arm in arms]
+        await self._write(writes)
 
     async def add_episode(self, episode: Episode, trace: Trace, position: int) -> None:
         """`position` is the problem's place in the data."""
-        pieces: list[texts.Piece] = []
-        trace = replace(trace, task=self._texts.store(trace.task, pieces.append))
-        tree = zlib.compress(storable.dump(TRACE, trace), 1)
-        which = (episode.arm, episode.problem, episode.repeat)
-        summary = (*which, position, episode.outcome, _json(EPISODE, episode))
-        await self._write(
-            pieces,
-            ("INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)", (*which, tree)),
-            ("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?)", summary),
-        )
 
-    def _write(self, pieces: Sequence[texts.Piece], *writes: Write) -> Awaitable[None]:
-        return self._batcher.submit([*((texts.INSERT, piece) for piece in pieces), *writes])
+        def writes() -> Iterator[Write]:
+            tree = zlib.compress(
+                storable.dump(TRACE, replace(trace, task=self._text(trace.task))), 1
+            )
+            which = (episode.arm, episode.problem, episode.repeat)
+            summary = (*which, position, episode.outcome, _json(EPISODE, episode))
+            yield "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)", (*which, tree)
+            yield "INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?)", summary
 
-    def _commit(self, groups: list[list[Write]]) -> list[None]:
+        await self._write(writes())
+
+    def _text(self, text: str) -> str:
+        return self._texts.store(text, self._unwritten.setdefault(texts.INSERT, []).append)
+
+    async def _write(self, writes: Iterable[Write]) -> None:
+        """A generator runs on the writing thread, where records in a row take less CPU."""
+        if error := await self._batcher.submit(writes):
+            raise error
+
+    def _commit(self, groups: list[Iterable[Write]]) -> list[Exception | None]:
         """What fails is tried again with the next group, which may name the same texts."""
-        for writes in groups:
-            for statement, values in writes:
-                self._unwritten.setdefault(statement, []).append(values)
+        errors: list[Exception | None] = [None] * len(groups)
+        for place, writes in enumerate(groups):
+            try:
+                for statement, values in writes:
+                    self._unwritten.setdefault(statement, []).append(values)
+            except Exception as error:  # The others are written all the same.
+                errors[place] = error
         try:
             with self._db:
                 if self._outdated:  # Only now, so that a run which gains nothing stays as it was.
@@ -253,7 +260,12 @@ class Recorder:
             raise RunHalted(said) from None
         self._unwritten.clear()
         self._outdated = False
-        return [None] * len(groups)
+        return errors
+
+
+def _linger(last: int) -> float:
+    """A commit costs far more than a row does, so the busier the run, the longer a group waits."""
+    return min(0.001 * (last - 1), 0.012)
 
 
 def _json(adapter: Any, record: object) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 PIECE = 1024
 INSERT = "INSERT OR IGNORE INTO texts VALUES (?, ?, ?)"
-_REMEMBERED = 1 << 12
+_REMEMBERED, _REMEMBERED_LENGTH = 1 << 12, 1 << 22
 _MAX_PIECES = 1 << 16
 
 Piece = tuple[str, str | None, str]
@@ -22,6 +22,7 @@ class TextWriter:
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
+        self._length = 0
 
     def store(self, text: str, write: Callable[[Piece], None]) -> str:
         """The text's name. Its pieces go to `write`, unless they went there lately."""
@@ -35,9 +36,10 @@ class TextWriter:
             before, name = name, running.hexdigest()[:24]
             write((name, before, encoded.decode()))
         assert name
-        self._names[text] = name
-        if len(self._names) > _REMEMBERED:
-            del self._names[next(iter(self._names))]
+        self._names[text], self._length = name, self._length + len(text)
+        while len(self._names) > _REMEMBERED or self._length > _REMEMBERED_LENGTH:
+            del self._names[oldest := next(iter(self._names))]
+            self._length -= len(oldest)
         return name
 
 

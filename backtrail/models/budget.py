@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
-from backtrail.records import Usage, total
+from backtrail.records import Usage
 from backtrail.support.errors import RunHalted
 from backtrail.support.options import Options, write_options
 
@@ -36,6 +36,21 @@ class Budget(Options):
         return write_options(self.model_dump(exclude_none=True))
 
 
+class Reserved:
+    """What the requests in flight may yet cost, as a running sum, since there can be thousands."""
+
+    def __init__(self) -> None:
+        self.total, self.count = _NOTHING, 0
+
+    def add(self, usage: Usage) -> None:
+        self.total, self.count = self.total + usage, self.count + 1
+
+    def remove(self, usage: Usage) -> None:
+        less = Usage(-usage.calls, -usage.input_tokens, -usage.output_tokens, -(usage.usd or 0))
+        self.count -= 1
+        self.total = self.total + less if self.count else _NOTHING  # No rounding is left over.
+
+
 class Cap:
     """What a whole run may really spend. Reaching it suspends episodes, and scores none.
 
@@ -53,7 +68,7 @@ class Cap:
         self.limit, self.spent, self.lost = limit, spent, lost
         self.binds = limit.calls is not None or limit.counts_tokens
         self._overruns = dict(overruns or {})
-        self._held: list[Usage] = []
+        self._held = Reserved()
         self._in_flight, self._replies = Counter[str](), Counter[str]()
         self._settled = asyncio.Event()
 
@@ -61,17 +76,17 @@ class Cap:
         """Wait for room, and return what is held. Each hold must end with `release`."""
         while True:
             held = reservation + self._overruns.get(model, _NOTHING)
-            fits = self.limit.allows(self.spent + self.lost + held + total(self._held))
+            fits = self.limit.allows(self.spent + self.lost + held + self._held.total)
             # Only replies show whether a server keeps to max_tokens, so a model starts with one
             # request in flight, and each reply lets in one more.
             tried = self._in_flight[model] <= self._replies[model] or not self.limit.counts_tokens
             if fits and tried:
                 break
-            if not self._held:
+            if not self._held.count:
                 raise self._stop(f"has reached its cap, {self.limit}")
             # Calls in flight usually cost less than they reserve, so wait and see.
             await self._settled.wait()
-        self._held.append(held)
+        self._held.add(held)
         self._in_flight[model] += 1
         return held
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from backtrail.models.verdicts import LEAD, POLITE, RATING, WORD, YES_NO, spellings, stated
 from backtrail.records import Message, Reply, Request
+from backtrail.support.caching import cached_if_short
 from backtrail.support.replies import after_answer, plain
 
 _LABEL = re.compile(r"\A(?:(?:answer|verdict):|the answer is)", re.IGNORECASE)
@@ -85,6 +86,11 @@ def from_beginning(text: str, options: Sequence[str]) -> tuple[float, ...] | Non
 
 def from_text(text: str, options: Sequence[str]) -> tuple[float, ...] | None:
     """Certainty for the option that the text gives, or None if it gives none or several."""
+    return _from_text(text, tuple(options))
+
+
+@cached_if_short(256)  # A verdict is mostly one of a few words.
+def _from_text(text: str, options: tuple[str, ...]) -> tuple[float, ...] | None:
     text = _PLEASANTRY.sub("", plain(text).replace("’", "'").strip())
     text = text.replace("Verdict:", "Answer:").replace("verdict:", "answer:")
     first, last = text.partition("\n")[0], text.rpartition("\n")[2]

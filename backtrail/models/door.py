@@ -24,10 +24,13 @@ class Memory:
         self._calls: dict[str, Call] = {}
 
     def find(self, key: str, request: Request | None = None) -> Call | None:
-        return self._calls.get(key)
+        found = self._calls.get(key)
+        return replace(found, request=request) if found and request else found
 
     async def record(self, call: Call, attempt: Attempt | None = None) -> None:
-        self._calls[call.key] = call
+        """Without its prompt, which whoever asks again has. A reused call stays where it is."""
+        if not call.reused:
+            self._calls[call.key] = replace(call, request=Request(()))
 
     async def note(self, attempt: Attempt) -> None:
         pass
@@ -52,6 +55,7 @@ class Door:
         self._journal, self._earlier, self._offline = journal or Memory(), earlier, offline
         self._slots = asyncio.Semaphore(concurrency)
         self._effect_slots = asyncio.Semaphore(concurrency)
+        self._copy_slots = asyncio.Semaphore(concurrency)
         self._in_flight: dict[str, asyncio.Task[Call]] = {}
         self._cut_offs = CutOffWatch()
         self._too_long: set[str] = set()
@@ -148,9 +152,11 @@ class Door:
             if own and self._stands(own):
                 return own
             for journal in self._earlier:
-                if (found := journal.find(key, request)) and self._stands(found):
-                    await self._record(found := replace(found, reused=True), own)
-                    return found
+                # Or all the replies that are wanted would wait in memory for the disk at once.
+                async with self._copy_slots:
+                    if (found := journal.find(key, request)) and self._stands(found):
+                        await self._record(found := replace(found, reused=True), own)
+                        return found
             if self._offline:
                 raise CallFailed(NOT_RECORDED)
             # The slot is held until the call is written, so a crash repeats no more than these.

@@ -13,18 +13,20 @@ class Batcher(Generic[Item, Result]):
     """Items that arrive while the thread is busy are processed together, in the next round.
 
     `group` splits a round into batches, as lists of positions; by default it is one batch.
+    `linger` gives the seconds to wait for more items, from the number in the round before.
     """
 
     def __init__(
         self,
         process: Callable[[list[Item]], Sequence[Result]],
         group: Callable[[list[Item]], Iterable[Sequence[int]]] = lambda items: [range(len(items))],
-        linger: float = 0.0,
+        linger: Callable[[int], float] = lambda last: 0.005,
     ) -> None:
         self._process, self._group, self._linger = process, group, linger
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="backtrail")
         self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
         self._draining: asyncio.Task[None] | None = None
+        self._last = 0
 
     def submit(self, item: Item) -> asyncio.Future[Result]:
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
@@ -43,8 +45,8 @@ class Batcher(Generic[Item, Result]):
 
     async def _drain(self) -> None:
         while self._waiting:
-            await asyncio.sleep(self._linger)
-            waiting, self._waiting = self._waiting, []
+            await asyncio.sleep(self._linger(self._last))
+            waiting, self._waiting, self._last = self._waiting, [], len(self._waiting)
             for positions in self._group([item for item, _ in waiting]):
                 await self._settle([waiting[position] for position in positions])
 

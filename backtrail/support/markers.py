@@ -21,6 +21,8 @@ THINKING_ENDS = re.compile(
     r"|(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>final[^\n]{0,30}?<\|message\|>",
     _FLAGS,
 )
+THINKING_SIGNS = ("<", "[", "◁", "analysis", "assistantfinal")
+"""For speed: each of those marks has one of these."""
 END_OF_TURN = re.compile(
     r"<\|(?:return|end|im_end|endoftext|eot_id|end_of_solution|END_RESPONSE)\|>|<end_of_turn>"
     r"|<｜end▁of▁sentence｜>|</s>\s{0,9}\Z"

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from backtrail.support import markers
 
@@ -28,7 +29,10 @@ _NEAR = 60
 
 def plain(text: str) -> str:
     """The text in composed Unicode, without bold, code marks or TeX brackets."""
-    return _MARKUP.sub("", _TEX_TEXT.sub(_untexted, unicodedata.normalize("NFC", text)))
+    text = unicodedata.normalize("NFC", text)
+    if "\\" in text or "**" in text or "`" in text or "<|" in text:
+        return _MARKUP.sub("", _TEX_TEXT.sub(_untexted, text))
+    return text
 
 
 def _untexted(found: re.Match[str]) -> str:
@@ -50,9 +54,9 @@ def after_answer(reply: str) -> str | None:
 
 def final_answer(reply: str) -> str | None:
     """The one line that a reply gives as its answer, as it was written."""
-    text = _own_turn(
-        _DISPLAY.sub(lambda found: " ".join((found[1] or found[2] or "").split()), reply)
-    )
+    if "\\[" in reply or "$$" in reply:
+        reply = _DISPLAY.sub(lambda found: " ".join((found[1] or found[2] or "").split()), reply)
+    text = _own_turn(reply)
     found = _markers(text)
     stated = _stated(text, found) if found else ""
     # After an answer, "so the answer is right" is a remark on it, unless that was such a word too.
@@ -87,12 +91,15 @@ def closing_line(reply: str) -> str:
     return next((line for line in lines if any(map(str.isalnum, line))), "")
 
 
+@lru_cache(maxsize=1)  # One reply is read in several ways, one after the other.
 def _own_turn(reply: str) -> str:
     """A plain reply with every kind of tag spelled one way, up to where it runs on past its end."""
     text = markers.JSON_ANSWER.sub(lambda found: f"\n<answer>{_decoded(found[1])}</answer>", reply)
-    text = markers.CLOSING_TAG.sub("</answer>", markers.OPENING_TAG.sub("<answer>", text))
-    text = _BARE_BOX.sub(r"\\boxed{\1}", text)
-    text = markers.END_OF_TURN.split(plain(_FENCE.sub("", text)), maxsplit=1)[0]
+    if "<" in text or "[" in text:
+        text = markers.CLOSING_TAG.sub("</answer>", markers.OPENING_TAG.sub("<answer>", text))
+    text = _BARE_BOX.sub(r"\\boxed{\1}", text) if "\\boxed " in text else text
+    text = plain(_FENCE.sub("", text) if "```" in text else text)
+    text = markers.END_OF_TURN.split(text, maxsplit=1)[0]
     # A reply that asks itself questions from the start is breaking the task down.
     turn = markers.NEXT_TURN.search(text)
     return text[: turn.start()] if turn and markers.ANSWER.search(text, 0, turn.start()) else text
@@ -108,7 +115,8 @@ def _decoded(value: str) -> str:
         return value[1:-1]
 
 
-def _markers(text: str) -> list[re.Match[str]]:
+@lru_cache(maxsize=1)
+def _markers(text: str) -> Sequence[re.Match[str]]:
     kept: list[re.Match[str]] = []
     for found in markers.ANSWER.finditer(text):
         if _gives_answer(text, found) and not (kept and _comments(text, found, kept[-1])):
@@ -212,6 +220,8 @@ def mentioned(text: str, names: Sequence[str]) -> list[str]:
 
 def split_thinking(text: str) -> tuple[str, str]:
     """A reply's thinking, and what it says after. Thinking that never closes says nothing."""
+    if not any(sign in text for sign in markers.THINKING_SIGNS):
+        return "", text.strip()
     # Some chat templates write the opening tag themselves, so a closing tag alone is enough.
     *thoughts, rest = markers.THINKING_ENDS.split(markers.THINKING_BEGINS.sub("<think>", text))
     said, *unclosed = rest.split("<think>")

@@ -18,4 +18,4 @@ def for_spreadsheet(value: object) -> object:
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which JSON can carry but UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()

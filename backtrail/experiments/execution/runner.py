@@ -109,7 +109,9 @@ class Runner:
             grades = await grader.grades_for(search, ending)
         metrics = arm_runner.dataset.environment.metrics
         graded = partial(grade, example, search, ending, metrics, grades)
-        played = await off_loop(graded) if example.problem.slow_grading else graded()
+        answers = filter(None, map(search.answer, range(len(search.nodes))))
+        slow = example.problem.slow_grading and not (example.key and example.key._is_quick(answers))
+        played = await off_loop(graded) if slow else graded()
         bug = (
             None if isinstance(ending.exception, CallFailed | BacktrailError) else ending.exception
         )

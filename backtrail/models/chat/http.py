@@ -69,7 +69,13 @@ class ChatEndpoint(BaseChatModel):
 
     def keep_alive(self) -> None:
         """Share connections among calls until `aclose`. Otherwise each call makes its own."""
-        self._session = self._session or self._connect()
+        if not self._shared:
+            self._session = self._connect()
+
+    @property
+    def _shared(self) -> aiohttp.ClientSession | None:
+        """`_session`, without pydantic's slow way to a private attribute."""
+        return (self.__pydantic_private__ or {}).get("_session")
 
     async def aclose(self) -> None:
         if self._session:
@@ -81,7 +87,7 @@ class ChatEndpoint(BaseChatModel):
         defaults = {"temperature": self.temperature, "max_tokens": self.max_tokens}
         fields = {"model": self.model, "messages": messages, **defaults, **parameters}
         body = {name: value for name, value in fields.items() if value is not None}
-        if session := self._session:
+        if session := self._shared:
             return await self._post(session, body)
         async with self._connect() as session:
             return await self._post(session, body)
@@ -158,7 +164,7 @@ class ChatEndpoint(BaseChatModel):
     ) -> tuple[int, bytearray, Mapping[str, str]]:
         method, url, raw = "POST" if body else "GET", _url(self.base_url, path), bytearray()
         async with session.request(method, url, json=body, allow_redirects=False) as response:
-            async for chunk in response.content.iter_any():
+            while chunk := await response.content.readany():
                 raw += chunk
                 if len(raw) > MAX_REPLY_BYTES:
                     limit = f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB"
@@ -230,6 +236,7 @@ def _completion(data: dict[str, Any], choice: dict[str, Any]) -> AIMessage:
     extras |= {"tool_calls": calls} if calls else {}
     return AIMessage(
         content=message.get("content") or message.get("refusal") or "",
+        id=None,  # LangChain gives it that of its run. A random one costs a system call.
         additional_kwargs=extras,
         **(_parsed(calls) if calls else {}),
         response_metadata={

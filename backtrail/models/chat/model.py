@@ -137,7 +137,7 @@ class ChatModel(Model):
         blocks = message.content if isinstance(message.content, list) else []
         parts = [b.get("thinking") or b.get("reasoning") for b in blocks if isinstance(b, dict)]
         parts.append(message.additional_kwargs.get("reasoning_content"))
-        apart = self._clean("\n".join(str(part) for part in parts if part))
+        apart = self._clean("\n".join(str(part) for part in parts if part)) if any(parts) else ""
         written = text.read(
             request.prefill, apart, self._clean(message.text), text.server_of(about)
         )
@@ -150,8 +150,8 @@ class ChatModel(Model):
         ending = endings.ending(about)
         finish: Any = "stop" if ending == "whole" else "length"
         name = self._clean(str(about.get("model_name") or about.get("model") or ""))
-        reply = Reply(said, written.thinking, finish, served_by=name, adapted=adapted)
-        reply = counted(reply, request, message, self, at_cap=ending == "cap")
+        cost = counted(len(said + written.thinking), request, message, self, at_cap=ending == "cap")
+        reply = Reply(said, written.thinking, finish, served_by=name, adapted=adapted, **cost)
         read = usage["input_tokens"] if usage else 0
         if context.was_cut(request.messages, read):
             said = f"The server read only {read} tokens of a longer prompt."

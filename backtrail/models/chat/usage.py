@@ -1,22 +1,22 @@
 """What a reply cost. Counts that the server left out are estimated at four characters a token."""
 
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage
 
 from backtrail.models.base import Model
-from backtrail.records import Reply, Request
+from backtrail.records import Request
 
 
 def counted(
-    reply: Reply, request: Request, message: AIMessage, model: Model, *, at_cap: bool
-) -> Reply:
+    length: int, request: Request, message: AIMessage, model: Model, *, at_cap: bool
+) -> dict[str, Any]:
+    """Those fields of a reply whose text and thinking have this `length`."""
     usage = message.usage_metadata
     sent, written = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
     details: Any = usage.get("input_token_details", {}) if usage else {}
     prefill = request.prefill or ""
-    new = len(reply.text + reply.thinking) - len(prefill)
+    new = length - len(prefill)
     if estimated := sent <= 0 or (written <= 0 and new > 0):
         if sent <= 0:
             sent = sum(len(turn.content) // 4 + 4 for turn in request.messages)
@@ -28,9 +28,10 @@ def counted(
     if not isinstance(usd, int | float) or model.spec.input_price is not None:
         storing = model.price and model.price.of_storing(sent, details)
         usd = model.price.of(sent, written, cached) + storing if model.price and storing else None
-    counts: dict[str, Any] = {
+    return {
         "input_tokens": sent,
         "output_tokens": written,
         "cached_tokens": cached,
+        "estimated": estimated,
+        "usd": usd,
     }
-    return replace(reply, estimated=estimated, usd=usd, **counts)

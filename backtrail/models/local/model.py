@@ -29,7 +29,7 @@ class LocalModel(Model):
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec, folder_of(spec.name))
-        self._batcher: Batcher[Tokenized, Any] = Batcher(self._run, self._batches, linger=0.005)
+        self._batcher: Batcher[Tokenized, Any] = Batcher(self._run, self._batches)
 
     @cached_property
     def _transformer(self) -> "Transformer":

@@ -27,7 +27,7 @@ class LocalRewardModel(RewardModel):
         free = spec.model_copy(update={"input_price": spec.input_price or 0.0})
         super().__init__(free, folder_of(self._name))
         self._batcher: Batcher[Encoded, list[float]] = Batcher(
-            lambda texts: self._classifier.logits(texts), self._batches, linger=0.005
+            lambda texts: self._classifier.logits(texts), self._batches
         )
 
     @cached_property
