@@ -22,7 +22,9 @@ WARM_UP, MOST_QUESTIONS = 4, 10_000
 LOOP = asyncio.new_event_loop()
 
 
-def with_backtrail(task: str, count: int, in_flight: int, url: str) -> int:
+def with_backtrail(
+    task: str, count: int, in_flight: int, url: str, strategy: str = "", cap: str = ""
+) -> int:
     """The command as a user runs it: a file, a budget, the journal, parsing, grading, the report.
 
     Past `MOST_QUESTIONS`, more episodes are repeats.
@@ -35,15 +37,35 @@ def with_backtrail(task: str, count: int, in_flight: int, url: str) -> int:
         data, out = Path(folder, "questions.jsonl"), Path(folder, "run")
         rows = ({"question": work.question(n), "answer": str(n + 7)} for n in range(questions))
         data.write_text("\n".join(map(json.dumps, rows)))
-        strategy = "tot:k=3" if task == "tree" else f"self-consistency:samples={work.SAMPLES}"
+        built_in = "tot:k=3" if task == "tree" else f"self-consistency:samples={work.SAMPLES}"
         flags = (
-            f"run qa --set exemplars=0 --strategy {strategy} --repeats {count // questions} "
+            f"run qa --set exemplars=0 --repeats {count // questions} "
             f"--model openai:scripted,simulated=true --base-url {url} "
             f"--budget calls=100,tokens=100000 --concurrency {in_flight}"
         )
-        app([*flags.split(), "--data", str(data), "--out", str(out)], standalone_mode=False)
+        words = [
+            *flags.split(),
+            "--strategy",
+            strategy or built_in,
+            "--data",
+            str(data),
+            "--out",
+            str(out),
+        ]
+        app([*words, *(["--cap", cap] if cap else [])], standalone_mode=False)
         with Journal(out) as journal:
             return journal.outcomes()["correct"]
+
+
+def with_plain(task: str, count: int, in_flight: int, url: str) -> int:
+    """Backtrail again, with a controller of the user's."""
+    strategy = f"{Path(__file__).with_name('plain.py')}:Vote:samples={work.SAMPLES}"
+    return with_backtrail(task, count, in_flight, url, strategy)
+
+
+def with_capped(task: str, count: int, in_flight: int, url: str) -> int:
+    """Backtrail with a spending cap, for which it records each request before it sends it."""
+    return with_backtrail(task, count, in_flight, url, cap="tokens=1000000000000")
 
 
 def with_aiohttp(task: str, count: int, in_flight: int, url: str) -> int:

@@ -1,8 +1,9 @@
 """Backtrail's own cost beside that of its peers, as ratios within one run.
 
-    .venv/bin/python benchmarks/overhead/compare.py [cpu] [profile] [rate] [help] [scale]
+    python benchmarks/overhead/compare.py [PART...]
 
-Without a word it measures them all. The peers are installed into .venv/peers on first use.
+The parts are cpu, growth, limit, memory, profile, rate, help and scale. Without a word it measures
+them all. The peers are installed on first use, into .venv/peers or the folder that PEERS names.
 """
 
 import json
@@ -19,23 +20,29 @@ from typing import Any
 
 import server
 import work
+from sizes import limit, memory
 
 HERE = Path(__file__).parent
-PEERS = Path(sys.prefix, "peers")
+PEERS = Path(os.environ.get("PEERS") or Path(sys.prefix, "peers"))
 QUIET = {
     "DO_NOT_TRACK": "1",
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "HF_HUB_OFFLINE": "1",
 }
-CALLS = {"aiohttp": 12_000, "backtrail": 12_000, "langgraph": 1200, "dspy": 1200, "inspect": 600}
+OURS = ("backtrail", "plain", "capped")
+"""The last two only do self-consistency: with a plain `run` method, and with a spending cap."""
+CALLS = dict.fromkeys(("aiohttp", *OURS), 12_000) | {
+    "langgraph": 1200,
+    "dspy": 1200,
+    "inspect": 600,
+}
 """Fewer for the slow ones, so that each takes some seconds."""
 ROUNDS = 3
 PARTS = {
     "/aiohttp/": "aiohttp",
     "/langgraph/": "LangGraph",
-    "/experiments/recorder": "the journal",
-    "/experiments/journal": "the journal",
+    "/backtrail/journal/": "the journal",
     "/support/batching": "the journal",
     "/backtrail/models/": "the door, and reading HTTP replies",
     "/agents/caller": "seeds and budgets",
@@ -47,7 +54,7 @@ PARTS = {
 
 
 def measure(client: str, task: str, count: int, in_flight: int, url: str) -> dict[str, Any]:
-    python = sys.executable if client == "backtrail" else PEERS / "bin/python"
+    python = sys.executable if client in OURS else PEERS / "bin/python"
     command = [python, HERE / "clients.py", client, task, str(count), str(in_flight), url]
     patience = 120 + count / 50
     result = subprocess.run(
@@ -71,16 +78,23 @@ def cpu() -> None:
     print(f"Client CPU a call, at 64 in flight and 50 ms of latency; the median of {ROUNDS} rounds")
     with server.serving(0.05) as url:
         for task, each in work.CALLS.items():
-            costs: dict[str, list[float]] = {client: [] for client in CALLS}
+            costs: dict[str, list[float]] = {
+                client: [] for client in CALLS if task != "tree" or client not in OURS[1:]
+            }
             for _ in range(ROUNDS):
-                for client, calls in CALLS.items():
-                    found = measure(client, task, calls // each, 64, url)
+                for client in costs:
+                    found = measure(client, task, CALLS[client] // each, 64, url)
                     costs[client].append(found["cpu"] / found["calls"])
             median = {client: statistics.median(values) for client, values in costs.items()}
             for client, cost in median.items():
                 bare, ours = cost / median["aiohttp"], cost / median["backtrail"]
                 ratios = f"{bare:6.1f}x aiohttp {ours:6.1f}x Backtrail"
                 print(f"  {task:17}{client:10}{cost * 1000:6.2f} ms {ratios}")
+
+
+def growth() -> None:
+    with server.serving(0.0) as url:
+        subprocess.run([sys.executable, HERE / "growth.py", url], check=True)
 
 
 def profile() -> None:
@@ -138,6 +152,8 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, profile, rate, help, scale)}
+    parts = {
+        part.__name__: part for part in (cpu, growth, limit, memory, profile, rate, help, scale)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

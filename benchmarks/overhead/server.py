@@ -10,6 +10,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import endless
 import work
 from aiohttp import web
 
@@ -38,17 +39,22 @@ def main(latency: float) -> None:
     async def complete(request: web.Request) -> web.Response:
         nonlocal calls, first, last
         first, calls = first or time.monotonic(), calls + 1
-        prompt = str((await request.json())["messages"][-1]["content"]).replace("\\n", "\n")
-        text = work.reply_to(prompt)
+        body = await request.json()
+        prompt = str(body["messages"][-1]["content"]).replace("\\n", "\n")
+        if body["model"] == "scripted":
+            choice = {"message": {"content": work.reply_to(prompt, calls)}}
+        else:
+            choice = endless.choice(body)
+        text = choice["message"]["content"]
         await asyncio.sleep(latency)
-        last, message = time.monotonic(), {"role": "assistant", "content": text}
+        last, choice["message"]["role"] = time.monotonic(), "assistant"
         sent, written = len(prompt) // 4, len(text) // 4
         usage = {
             "prompt_tokens": sent,
             "completion_tokens": written,
             "total_tokens": sent + written,
         }
-        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        choices = [{"index": 0, **choice, "finish_reason": "stop"}]
         about = {"id": "x", "object": "chat.completion", "created": 0, "model": "scripted"}
         return web.json_response({**about, "choices": choices, "usage": usage})
 
@@ -57,7 +63,7 @@ def main(latency: float) -> None:
         response, calls, first = web.json_response([calls, last - first]), 0, 0.0
         return response
 
-    app = web.Application()
+    app = web.Application(client_max_size=1 << 26)
     app.add_routes([web.post("/v1/chat/completions", complete), web.get("/v1/served", tell)])
     listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
     print(listener.getsockname()[1], flush=True)

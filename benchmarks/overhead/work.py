@@ -17,13 +17,13 @@ def question(number: int) -> str:
     return f"{STORY}What is {number} + 7?"
 
 
-def reply_to(prompt: str) -> str:
-    """What the server says."""
+def reply_to(prompt: str, call: int) -> str:
+    """What the server says. No two samples are the same text, so a cache of texts cannot help."""
     if "impossible" in prompt:
         return "sure"
     total = int(re.findall(r"(\d+) \+ 7", prompt)[0]) + 7
     if "Move:" not in prompt:
-        return f"I add the two numbers, carrying where I must.\nAnswer: {total}"
+        return f"I add the two numbers, carrying where I must, in try {call}.\nAnswer: {total}"
     depth = prompt.count("Thought")
     last = depth == DEPTH - 1
     lines = (f"Answer: {total + n}" if last else f"Thought {depth}.{n}" for n in range(WIDTH))
