@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,11 +44,21 @@ def locate(environment: Environment, data: str | None, folder: Path | None = Non
     return Path(data)
 
 
-def gather(environment: Environment, path: Path | None, limit: int | None, seed: int) -> Dataset:
+def gather(
+    environment: Environment,
+    path: Path | None,
+    limit: int | None,
+    seed: int,
+    only: Collection[str] = (),
+) -> Dataset:
+    """If it has all the ids in `only`, it builds no others."""
     loaded = environment.load(path) if path else environment.generate(seed, limit or GENERATED)
     if not isinstance(loaded, Deferred):
         loaded = Deferred.of(loaded, lambda example: example)
     places = shared(_sample, loaded.ids, limit, seed, path or "The environment")
+    if wanted := set(only):
+        named = [place for place in places if loaded.ids[place] in wanted]
+        places = named if len(named) == len(wanted) else places
     examples = list(map(_with_storable_id, loaded.take(places)))
     return Dataset(environment, examples, WorkedExamples(environment, loaded if path else None))
 

@@ -79,7 +79,8 @@ class Plan:
         self.own_files = [self.data] if self.data and experiment.data == python_data.FILE else []
         with sharing():
             self.datasets = [
-                gather(e, self.data, experiment.limit, experiment.seed) for e, _ in environments
+                gather(e, self.data, experiment.limit, experiment.seed, experiment.problems)
+                for e, _ in environments
             ]
         if experiment.problems:
             self.datasets = narrowed(self.datasets, experiment.problems, experiment.limit)
