@@ -24,7 +24,7 @@ class Failures:
         self.verdicts[state] = verdict
         self._unlisted.append(state)
         blamed = [claim.moves for claim in verdict.failed if claim.moves]
-        for positions in map(frozenset, blamed or [range(len(state))]):
+        for positions in map(frozenset, blamed or [tuple(range(len(state)))]):
             self._positions.add(positions)
             self._conflicts.add(_placed(state, positions))
 

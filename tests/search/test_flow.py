@@ -1,4 +1,4 @@
-"""A built-in graph searches the same way in LangGraph, paused at every step, and in a plain loop."""
+"""A built-in graph searches alike in LangGraph, paused at every step, and in a plain loop."""
 
 import random
 import zlib

@@ -1,7 +1,7 @@
 """Which earlier moves a failure is owed to. A set of positions in a state names them."""
 
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backtrail import Move, Problem, Search, State
 
@@ -17,7 +17,7 @@ class Objection(NamedTuple):
     """That the judge is wrong."""
 
 
-async def objection(search: Search, node: int, excused: Container[str | int]) -> Objection | None:
+async def objection(search: Search, node: int, excused: Container[Any]) -> Objection | None:
     """What the judge has against the node, if anything; of several, what reaches furthest back."""
     verdict, every = await search.check(node, excused), range(len(search.state(node)))
     search.sift([node])
