@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, Self, TypeVar
 
 from backtrail.problem import Example
@@ -18,7 +19,7 @@ T = TypeVar("T", bound=_Record)
 
 
 @dataclass
-class Deferred:
+class Deferred(Iterator[Example]):
     """`load` may return this. Iterating over it builds all the examples."""
 
     ids: Sequence[str]
@@ -35,7 +36,15 @@ class Deferred:
         listed = list(records)
         return cls([record.id for record in listed], lambda place: build(listed[place]))
 
-    def __iter__(self) -> Iterator[Example]:
+    @classmethod
+    def wrapping(cls, examples: Iterable[Example]) -> "Deferred":
+        return examples if isinstance(examples, Deferred) else cls.of(examples, lambda each: each)
+
+    def __next__(self) -> Example:
+        return next(self._all)
+
+    @cached_property
+    def _all(self) -> Iterator[Example]:
         return iter(self.take(range(len(self.ids))))
 
     def take(self, places: Sequence[int]) -> list[Example]:

@@ -1,7 +1,7 @@
 """Turn solved examples into worked ones, with mistakes to recover from."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 
 from backtrail.environments.base import Environment
@@ -20,8 +20,8 @@ class WorkedExamples:
     So every problem sees much the same ones, and adding problems to a run changes none.
     """
 
-    def __init__(self, environment: Environment, data: Deferred | None) -> None:
-        self._environment, self._data = environment, data
+    def __init__(self, environment: Environment, data: Iterable[Example]) -> None:
+        self._environment, self._data = environment, Deferred.wrapping(data)
         self._solutions: dict[int, State | None] = {}
         self._worked: dict[tuple[object, ...], Worked] = {}
 
@@ -31,7 +31,7 @@ class WorkedExamples:
         return [self._work(example, errs=place % 2 == 0) for place, example in enumerate(shown)]
 
     def _pool(self) -> Iterator[Example]:
-        yield from filter(self._solved, self._data.from_the_top() if self._data else ())
+        yield from filter(self._solved, self._data.from_the_top())
         yield from filter(self._solved, self._spare)
 
     @cached_property

@@ -52,15 +52,15 @@ def gather(
     only: Collection[str] = (),
 ) -> Dataset:
     """If it has all the ids in `only`, it builds no others."""
-    loaded = environment.load(path) if path else environment.generate(seed, limit or GENERATED)
-    if not isinstance(loaded, Deferred):
-        loaded = Deferred.of(loaded, lambda example: example)
+    loaded = Deferred.wrapping(
+        environment.load(path) if path else environment.generate(seed, limit or GENERATED)
+    )
     places = shared(_sample, loaded.ids, limit, seed, path or "The environment")
     if wanted := set(only):
         named = [place for place in places if loaded.ids[place] in wanted]
         places = named if len(named) == len(wanted) else places
     examples = list(map(_with_storable_id, loaded.take(places)))
-    return Dataset(environment, examples, WorkedExamples(environment, loaded if path else None))
+    return Dataset(environment, examples, WorkedExamples(environment, loaded if path else ()))
 
 
 def _sample(ids: Sequence[str], limit: int | None, seed: int, source: object) -> Sequence[int]:
