@@ -94,7 +94,8 @@ def test_in_a_debate_each_model_reads_the_others_and_the_last_round_votes(serve)
         ["solver", "solver 2", "solver 3"], 2
     )
     for name, server in servers.items():
-        _, own, others = (turn["content"] for turn in server.requests[1].body["messages"])
+        task, own, others = (turn["content"] for turn in server.requests[1].body["messages"])
+        assert task.splitlines()[0] in others
         assert own.startswith(f"I am {name}")
         assert {n for n in "abc" if f"I am {n}" in others} == set("abc") - {name}
 

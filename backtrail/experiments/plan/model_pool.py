@@ -179,4 +179,6 @@ def _difference(spec: ModelSpec, specs: list[ModelSpec]) -> str:
     if not shown and len(rivals) > 1:
         shown = {"endpoint": rivals.index(spec) + 1}
     name = spec.name if len(rivals) < len(specs) else ""
+    if any(other.name == name and other.model != spec.model for other in specs):
+        name = spec.model  # Only the provider tells them apart.
     return ",".join(filter(None, [name, write_options(shown)]))

@@ -51,7 +51,8 @@ def _shares(arm: ArmResult, loss: str) -> list[str]:
         if count and unread(counts) / asked >= NOTICED:
             cap = arm.sampling.get(role, {}).get("max_tokens") if loss == "truncated" else None
             about = f"{count:,} of {asked:,}" + (f", at max_tokens={cap}" if cap else "")
-            parts.append(f"{_percent(count, asked)} of the {role}'s in {arm.name} ({about})")
+            whose = f"{role}'s" if role[-1:].isdigit() else f"the {role}'s"
+            parts.append(f"{_percent(count, asked)} of {whose} in {arm.name} ({about})")
     if not parts and arm.withheld and (count := arm.lost.get(loss, 0)):
         # Format 1 kept no count of replies. Only the role that writes can end an episode so.
         writers = [role for role in arm.roles if role != "judge"]

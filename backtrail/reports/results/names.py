@@ -31,7 +31,9 @@ def name_without(name: str, settings: Mapping[str, str]) -> str:
         if key == "model":
             short = re.escape(value.partition(":")[2] or value)
             tail = re.escape(re.split("[/:]", value)[-1])
-            name = re.sub(rf"(?<=\[)(@[^],]*|{short}|{tail})(,|(?=\]))", "", name, count=1)
+            name = re.sub(
+                rf"(?<=\[)(@[^],]*|{re.escape(value)}|{short}|{tail})(,|(?=\]))", "", name, count=1
+            )
         else:
             keys = "calls|tokens|usd" if key == "budget" else re.escape(key)
             name = re.sub(rf"(?<=[\[:,])({keys})=[^],\s]*,?", "", name)

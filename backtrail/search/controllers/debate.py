@@ -26,8 +26,8 @@ class Debate(Chatting):
     wording: ClassVar[Mapping[str, str]] = {
         "opinion": "Another solver wrote:\n{opinion}",
         "debate": (
-            "{opinions}\n\nWeigh their reasoning against yours, and solve the problem again, "
-            "step by step. {answer_format}"
+            "{opinions}\n\nThe problem was:\n{task}\n\nWeigh their reasoning against yours, and "
+            "solve it again, step by step. {answer_format}"
         ),
     }
 

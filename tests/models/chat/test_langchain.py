@@ -283,3 +283,10 @@ def test_an_objects_own_thinking_is_kept_and_tells_its_calls_apart():
         for budget in (1024, 2048)
     ]
     assert len({ModelSpec(**describe_object(chat)).identity for chat in chats}) == 2
+
+
+def test_one_model_behind_two_providers_makes_two_arms():
+    address = "base_url=http://127.0.0.1:9"
+    models = [f"openai:small,{address}/v1", f"ollama:small,{address}"]
+    bill = backtrail.dry_run("game24", strategies="cot", model=models, limit=1)
+    assert [arm.arm for arm in bill] == ["cot [openai:small]", "cot [ollama:small]"]
