@@ -10,7 +10,7 @@ from functools import partial
 import structlog
 import tenacity
 
-from backtrail.models.base import Model, TryAgain, Unreachable
+from backtrail.models.base import Model, TimedOut, TryAgain, Unreachable
 from backtrail.models.budget import Cap, overrun_of
 from backtrail.models.outages import OutageWatch
 from backtrail.models.spec import ModelSpec
@@ -25,6 +25,10 @@ _FIRST_CONTACT_ATTEMPTS = 3
 """A server that has never answered is more likely mistyped than busy."""
 _MISCOUNT = 16
 """A server that keeps to `max_tokens` may still count a few tokens more."""
+_TIMED_OUT = (
+    "timed out, perhaps in its server's queue. Fewer requests are now sent at once. "
+    "To avoid that wait, lower --concurrency or raise the model's timeout."
+)
 
 Answered = tuple[Call, Attempt | None]
 """A call, and the attempt in the journal whose place it takes."""
@@ -107,6 +111,8 @@ class Sender:
         self._outages.failed(order.throttle, order.key)
         if isinstance(error, BacktrailError):
             self.halted = self.halted or error
+        if isinstance(error, TimedOut):
+            order.model.warn_once("timeout", _TIMED_OUT)
         if attempt is None:
             attempt = Attempt(uuid.uuid4().hex, order.key, order.model.reservation(order.request))
         if isinstance(error, BacktrailError) or getattr(error, "refused", False):

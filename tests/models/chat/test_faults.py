@@ -149,7 +149,7 @@ async def test_a_timeout_is_named(serve, replicas):
 
 
 @pytest.mark.slow
-def test_a_queue_at_a_server_with_one_slot_fails_no_episode(serve):
+def test_a_queue_at_a_server_with_one_slot_fails_no_episode(serve, capsys):
     slot = asyncio.Lock()
 
     async def script(asked):
@@ -160,6 +160,7 @@ def test_a_queue_at_a_server_with_one_slot_fails_no_episode(serve):
 
     run = run_sums(serve(script), limit=64, concurrency=64, model="timeout=0.5,attempts=5")
     assert {episode.outcome for episode in run.episodes()} == {"correct"}
+    assert capsys.readouterr().err.count("timed out, perhaps in its server's queue") == 1
 
 
 async def test_after_a_timeout_only_quick_replies_raise_concurrency():
