@@ -155,6 +155,13 @@ def _notices(data: Findings, arms: list[ArmResult]) -> Iterator[str]:
     ]
     if closed:
         yield f"Closing answers, written after the search found none: {listed(closed, 3)}."
+    if short := [
+        f"{a.cut_short:,} of {a.episodes:,} in {names[a.name]}" for a in arms if a.cut_short
+    ]:
+        yield (
+            "Searches that ended early, on their best answer so far, because a prompt did not fit "
+            f"the model's context: {listed(short, 3)}."
+        )
     if any("out_of_budget" in arm.outcomes and arm.calls == 0 for arm in arms):
         yield (
             "A budget paid for no call at all. Each call reserves its prompt and all of "

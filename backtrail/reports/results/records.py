@@ -102,6 +102,8 @@ class ArmResult:
     """Why it gets no verdict, if it gets none."""
     closing_answers: ClosingAnswers | None
     """None if some of its episodes are of format 1, which did not mark them."""
+    cut_short: int
+    """Searches that had an answer when a prompt that was too long ended them."""
     left_out: int
     """Episodes of an unfinished run that have ended, and lie past its complete prefix."""
     sequential: bool

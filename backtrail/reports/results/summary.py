@@ -110,6 +110,7 @@ def summarise(entry: ArmEpisodes, scores: Mapping[str, Scores]) -> ArmResult:
         lost=lost,
         withheld=withheld(arm, len(episodes), lost, replies),
         closing_answers=_closing_answers(episodes),
+        cut_short=sum(e.stop == "too_long" and e.answer is not None for e in episodes),
         left_out=len(entry.left_out),
         sequential=entry.sequential,
         dropped=entry.dropped,

@@ -189,3 +189,13 @@ def test_what_was_adapted_to_a_server_is_said_in_words(serve):
     assert "did not take a JSON schema, so those replies were read as free text." in text
     assert "did not allow the default max_tokens, so some calls had 4,096." in text
     assert "Parameters adapted" not in text
+
+
+def test_a_search_that_a_long_prompt_ended_is_named_though_it_has_an_answer(serve):
+    def script(asked):
+        too_long = web.json_response({"error": {"message": "Over the context length"}}, status=400)
+        return too_long if "Here is a solution" in asked.prompt else adds(asked)
+
+    report = run_sums(serve(script), ["self-refine", "cot"], limit=3).report()
+    assert [arm["outcomes"] for arm in report.data["arms"]] == [{"correct": 3}] * 2
+    assert "context: 3 of 3 in self-refine." in " ".join(report.render().split())
