@@ -171,7 +171,7 @@ def test_turtle_and_n_triples_agree(tmp_path):
         :ada rdfs:label "Ada"@en, "Adá"@es ; rdfs:comment "Counts." ; :born 1815 ; :knows [] ."""
     lines = """<http://example.org/ada> <http://example.org/knows> _:someone .
 <http://example.org/ada> <http://example.org/born> "1815"^^<http://www.w3.org/2001/XMLSchema#integer> .
-"""
+"""  # noqa: E501
     store = Store.open(saved(tmp_path / "g.ttl.gz", gzip.compress(turtle.encode("utf-16"))))
 
     assert store.triples() == Store.open(saved(tmp_path / "g.nt", lines)).triples()

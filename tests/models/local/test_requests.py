@@ -163,7 +163,7 @@ CALLS = {
     ' {"arguments":{"a":1},"name":"add"} ': {"</tool_call>": 30},
     "</tool_call>": {"<eos>": 30},
 }
-OURS = '<tool_call>{"name": "{{ c.function.name }}", "arguments": {{ c.function.arguments | tojson }}}</tool_call>'
+OURS = '<tool_call>{"name": "{{ c.function.name }}", "arguments": {{ c.function.arguments | tojson }}}</tool_call>'  # noqa: E501
 WITH_TOOLS = (
     "{% for t in tools or [] %}TOOL {{ t.function.description }}{% endfor %}"
     "{% for turn in messages %}|{{ turn.role }} {{ turn.content }}"
