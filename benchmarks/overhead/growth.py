@@ -44,7 +44,7 @@ WITH_A_MODEL = {
     "budget-forcing:waits={n}": 10,
     "greedy:steps=none": 10,
 }
-WITH_A_TOOL = {"tot:steps={n}": 40, "best-first:steps={n}": 40, "mcts:steps={n}": 40, "react": 10}
+WITH_A_TOOL = {"tot:steps={n}": 40, "best-first:steps={n}": 40, "mcts:steps={n}": 40, "react": 20}
 ALL_REJECTED = {"tot:steps={n}": 50, "backjump:steps={n}": 50, "mcts:steps={n}": 50}
 
 
