@@ -22,10 +22,13 @@ from backtrail.environments.base import ENVIRONMENTS
 from backtrail.experiments.plan.editions import edition
 from backtrail.experiments.plan.spec import Experiment, packaged
 from backtrail.models.spec import ModelSpec
-from backtrail.search.controller import CONTROLLERS
+from backtrail.search.controller import CONTROLLERS, Solving, Stepwise
 from backtrail.support.options import public_fields
 
 SAMPLES = Path(__file__).parent / "samples"
+RUNS = sorted(
+    file.parent.relative_to(SAMPLES).as_posix() for file in SAMPLES.glob("format-*/*/report.json")
+)
 DRAWING = ["Cell", "Edge", "Graph", "Table", "Vertex"]
 STATED = """graph refusal run roles most_steps most_quoted invites_reasoning wording is_control
     uses_tools may_branch"""
@@ -116,6 +119,9 @@ def surface():
         own = public_fields(CONTROLLERS.find(name))
         yield f"strategy {name}"
         yield from (f"strategy {name}: {option}" for option in own)
+        lines = options(f"strategy {name}", CONTROLLERS.find(name))
+        shared = {*options(f"strategy {name}", Stepwise), *options(f"strategy {name}", Solving)}
+        yield from set(lines) - shared
     for name in ENVIRONMENTS.modules:
         kind = ENVIRONMENTS.find(name)
         yield from options(f"environment {name}", kind)
@@ -138,11 +144,13 @@ def test_nothing_has_become_public_by_accident():
     assert set(surface()) - pinned() == set()
 
 
-@pytest.mark.parametrize("sample", sorted((SAMPLES / "format-1").iterdir()), ids=lambda p: p.name)
+@pytest.mark.parametrize("sample", RUNS)
 @pytest.mark.slow
-def test_a_run_of_format_1_opens_reports_and_replays(sample, cli):
+def test_a_stored_run_opens_reports_replays_and_resumes(sample, cli):
     """A simulated model made these. Replay fails if a prompt, a seed or a generator has changed."""
-    shutil.copytree(sample, "old")
+    shutil.copytree(SAMPLES / sample, "old")
+    for file in filter(Path.is_file, (SAMPLES / sample).parent.iterdir()):
+        shutil.copy(file, ".")  # The data and code that lay beside it.
     then = json.loads(Path("old/report.json").read_text())
     now = json.loads(cli("report", "old", "--format", "json").stdout)
     for before, arm in zip(then, now["arms"], strict=True):
@@ -152,10 +160,21 @@ def test_a_run_of_format_1_opens_reports_and_replays(sample, cli):
 
     run = backtrail.Run("old")
     for episode in run.episodes():
-        assert len(run.calls(episode)) == episode.usage.calls
+        own = sum(work.calls for work in episode.functions.values())
+        assert len(run.calls(episode)) == episode.usage.calls + own
         assert run.tree(episode).number_of_nodes() == len(run.trace(episode).nodes) > 1
     assert cli("view", "old", "--export", "old.html").returncode == 0
     assert cli("replay", "old").returncode == 0
+    assert cli("resume", "old").returncode == 0
+    assert json.loads(cli("report", "old", "--format", "json").stdout) == now
+
+
+@pytest.mark.parametrize("sample", ["own-code", "kgqa", "planning"])
+def test_a_stored_run_still_has_the_keys_of_its_tool_calls_and_judgings(sample, monkeypatch):
+    """Otherwise replay would run them again, and pass all the same."""
+    shutil.copytree(SAMPLES / "format-2", "project")
+    monkeypatch.delattr("backtrail.support.functions.run")
+    backtrail.replay(f"project/{sample}")
 
 
 if __name__ == "__main__":
