@@ -46,7 +46,7 @@ $(BIN)/python:
 	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
 		echo "Installing the CPU build of torch"; \
 		$(INSTALL) --no-deps --no-index torch 2>/dev/null \
-		|| $(INSTALL) --no-deps --retries 0 --timeout 10 --index-url "$(TORCH_INDEX)" torch \
+		|| $(INSTALL) --no-deps --retries 0 --timeout 10 --index-url "$(TORCH_INDEX)" torch 2>/dev/null \
 		|| echo "$(TORCH_INDEX) gave none, so the usual, larger build will be installed."; \
 	fi
 	@touch $@
