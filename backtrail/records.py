@@ -53,6 +53,7 @@ Kind = Literal["generate", "choose", "likelihood", "reward", "judge", "grade", "
 class Request:
     messages: tuple[Message, ...]
     kind: Kind = "generate"
+    """What is asked of a model, or one of `FUNCTIONS` for a call to the user's own code."""
     options: tuple[str, ...] = ()
     """What to choose among, the one text whose likelihood is wanted, or the steps to reward."""
     max_tokens: int = 1024
@@ -96,6 +97,7 @@ class Reply:
     probabilities: tuple[float, ...] | None = None
     """One for each option, or None where no choice could be read."""
     log_likelihood: float | None = None
+    """That of the request's one option. An export has null where it is not finite."""
     logprobs: tuple[Token, ...] = ()
     """The tokens that the model wrote, thinking included, where the request asked for them."""
     scores: tuple[float, ...] = ()
@@ -110,8 +112,12 @@ class Reply:
     estimated: bool = False
     """The server reported no usage, so the counts are ours."""
     served_by: str = ""
+    """The model that the server named."""
     adapted: tuple[str, ...] = ()
-    """Parameters that the server rejected or ignored, or that were changed to suit it."""
+    """Parameters that the server rejected or ignored, or that were changed to suit it.
+
+    `schema` means that the model replied in free text, and `max_tokens=N` that the cap became N.
+    """
     usd: float | None = None
     """What it cost, where its token counts alone do not tell."""
 

@@ -1,12 +1,13 @@
 import json
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import networkx
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backtrail.records import Reply, Request
 from backtrail.reports.traces.trajectories import call_record
 from backtrail.reports.traces.trees import Box, Diagram, as_dot, as_mermaid
 from backtrail.support.safe import for_terminal
@@ -30,13 +31,13 @@ def test_the_schema_is_as_documented(trajectories):
         "Node": trajectory["nodes"][1],
         "Event": trajectory["events"][0],
         "Call": call,
-        "Request": call["request"],
-        "Reply": call["reply"],
     }
 
     assert {name: set(record) for name, record in records.items()} == {
         name: documented(name) for name in records
     }
+    assert set(call["request"]) == {field.name for field in fields(Request)}
+    assert set(call["reply"]) == {field.name for field in fields(Reply)}
 
 
 def test_trajectories_hold_all_that_the_journal_does(run, trajectories):
