@@ -78,15 +78,17 @@ class Backjump(Stepwise):
         return Command(goto=goto, update=update)
 
     async def jump(self, search: Search, trail: Trail) -> Command[Literal["check", "excuse"]]:
-        state, culprits = search.state(trail.node), trail.blame[trail.node]
-        latest = max(culprits, default=-1)
-        before = [n for n in search.path(trail.node) if len(search.state(n)) <= latest]
-        if not before:
-            return Command(goto="excuse")
-        target = search.backtrack(before[-1])
-        trail.blame[target] |= {p for p in culprits if p < len(search.state(target))}
-        learn(trail.conflicts, state, culprits)
-        update = {"node": target, "blame": trail.blame, "conflicts": trail.conflicts}
+        node = trail.node
+        while not trail.waiting[node]:  # A jump may land on another dead end.
+            state, culprits = search.state(node), trail.blame[node]
+            latest = max(culprits, default=-1)
+            before = [n for n in search.path(node) if len(search.state(n)) <= latest]
+            if not before:
+                return Command(goto="excuse")
+            node = search.backtrack(before[-1])
+            trail.blame[node] |= {p for p in culprits if p < len(search.state(node))}
+            learn(trail.conflicts, state, culprits)
+        update = {"node": node, "blame": trail.blame, "conflicts": trail.conflicts}
         return Command(goto="check", update=update)
 
     async def excuse(self, search: Search, trail: Trail) -> Command[Literal["propose"]] | None:
