@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 from backtrail.drawing import Edge, Graph, Mark, Vertex
 from backtrail.environments.game24 import arithmetic
@@ -187,7 +188,11 @@ class GameKey(GuidingKey):
         return [move for move in moves if self.viable((*state, move))]
 
     def solution(self) -> State | None:
-        """Every episode records one, so no move is tried after the first that works."""
+        return self._solution
+
+    @cached_property
+    def _solution(self) -> State | None:
+        """Every episode records one, so it is found once, by the first move that works."""
         state: State = ()
         while self.viable(state) and (moves := self._game.moves(state)):
             state = next(filter(self.viable, ((*state, move) for move in moves)))
