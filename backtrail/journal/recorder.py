@@ -73,7 +73,7 @@ def create(
             draft = folder / f"{FILE}.draft"
             draft.unlink(missing_ok=True)
             with closing(sqlite3.connect(draft)) as db, db:
-                db.executescript(SCHEMA)
+                db.executescript(f"BEGIN; {SCHEMA}")  # One write to the disk, not one a table.
                 db.execute("INSERT INTO manifest VALUES (?)", [_json(MANIFEST, manifest)])
                 for statement, values in map(_arm, arms):
                     db.execute(statement, values)
