@@ -2,19 +2,21 @@ PYTHON ?= python3
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
+# Many tests start Python again, which is quicker with its bytecode cached.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --dist worksteal
 
 .PHONY: demo test test-fast lint install-test constraints
 
 demo: .venv/has-local
 	@$(BIN)/backtrail demo
 
+# The third worker uses the time in which others wait for a server or the browser.
 test: .venv/has-dev
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3
 
 # A file that is marked as a whole is not even imported, which for some takes seconds.
 test-fast: .venv/has-dev
-	$(PYTEST) -m 'not (model or browser or cluster or slow)' \
+	$(PYTEST) --numprocesses 2 -m 'not (model or browser or cluster or slow)' \
 		$(addprefix --ignore=,$(shell grep -rl --include='test_*.py' '^pytestmark' tests))
 
 lint: .venv/has-dev

@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -33,6 +34,7 @@ def scores(kind, rng, count, skills):
     return [Scores(problems, *arm) for arm in play(kind, rng, count, skills)]
 
 
+@cache
 def truth(kind, skill):
     points, weights = np.polynomial.hermite_e.hermegauss(60)
     mean = weights @ expit(skill + np.hypot(1.5, 1) * points) / weights.sum()

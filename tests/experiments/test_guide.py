@@ -24,7 +24,7 @@ def accountant(asked):
 
 
 def questions(count):
-    rows = (f"What is {n * 4} + 7?,{n * 4 + 7}\n" for n in range(count))
+    rows = (f"What is {n * 12} + 7?,{n * 12 + 7}\n" for n in range(count))
     Path("questions.csv").write_text("question,answer\n" + "".join(rows))
 
 
@@ -33,7 +33,7 @@ def seeds(requests):
 
 
 def test_the_guide(serve, cli, monkeypatch):
-    questions(320)
+    questions(110)
     monkeypatch.setenv("CHEAP_KEY", "cheap-key-0000")
     monkeypatch.setenv("STRONG_KEY", "strong-key-0000")
     first, second = serve(accountant), serve(accountant)
@@ -62,7 +62,7 @@ def test_the_guide(serve, cli, monkeypatch):
 
     assert not set(seeds(grown[1])) & set(seeds(job1[1]))
     assert (regrade[1], "unparseable" in regrade[0], "-> correct" in regrade[0]) == ([], True, True)
-    assert 0 < len(resume[1]) < 300
+    assert 0 < len(resume[1]) < 100
     assert {episode.outcome for episode in backtrail.Run("third").episodes()} == {"correct"}
     assert "unequal compute" not in resume[0] and "matched compute" in resume[0]
     assert all(name in listed[0] for name in ("first", "second", "third"))
