@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -34,9 +33,11 @@ def scores(kind, rng, count, skills):
     return [Scores(problems, *arm) for arm in play(kind, rng, count, skills)]
 
 
-@cache
+QUADRATURE = np.polynomial.hermite_e.hermegauss(60)
+
+
 def truth(kind, skill):
-    points, weights = np.polynomial.hermite_e.hermegauss(60)
+    points, weights = QUADRATURE
     mean = weights @ expit(skill + np.hypot(1.5, 1) * points) / weights.sum()
     return 2 * mean - 1 if kind == "signed, 3 repeats" else mean
 
