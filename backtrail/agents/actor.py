@@ -90,7 +90,7 @@ class Actor:
         attempt = None if "<tool_call>" in reply.text else read_attempt(problem, reply, ())
         if attempt and not attempt.fault and (move := problem.answer_move(attempt.state)):
             return Turn([move], attempt.text, "", response.calls)
-        return Turn([], "", fault_of(reply), response.calls)
+        return Turn([], reply.text, fault_of(reply), response.calls)
 
     def _fill(self, template: str, **fields: str) -> str:
         return self._conversation.prompts.fill(template, self._problem, (), **fields)

@@ -60,7 +60,7 @@ def read_attempt(problem: Problem, reply: Reply, calls: tuple[int, ...]) -> Atte
     done = reply.finish == "stop" or (after_answer(text) and settled(reply.text))
     state = problem.read_answer(text) if done else None
     if state is None or (reply.finish == "length" and problem.answer(state) is None):
-        return Attempt((), fault_of(reply), calls)
+        return Attempt((), fault_of(reply), calls, text)
     return Attempt(state, "", calls, text)
 
 

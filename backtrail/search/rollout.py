@@ -26,7 +26,7 @@ class Rollout:
             turn = await actor.turn(state, brief, last=len(state) >= self.problem.max_depth)
             brief = replace(brief, fault=turn.fault)
             if turn.fault:
-                failed = tree.add_attempt(node, Attempt(state, turn.fault, turn.calls))
+                failed = tree.add_attempt(node, Attempt(state, turn.fault, turn.calls, turn.text))
                 if (slips := slips + 1) > self._retries:
                     return failed
             elif turn.moves[0] not in self.problem.calls:

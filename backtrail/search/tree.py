@@ -87,7 +87,9 @@ class Tree:
         return {"answer": stated} if same and list(answer or ()) == ["answer"] else answer
 
     def text(self, node: int) -> str:
-        """A whole answer as its solver wrote it, reasoning included."""
+        """A whole answer as its solver wrote it, reasoning included, even if it is unreadable."""
+        if self[node].fault:
+            return self.texts[node]
         return self.texts.get(node) or self.problem.write_answer(self.state(node))
 
     def solution(self, node: int) -> str:
@@ -133,7 +135,7 @@ class Tree:
         return sorted(nodes, key=self.score, reverse=True)
 
     def add(self, parent: int, state: State, role: str, text: str = "", **about: Any) -> int:
-        """`text` is what a model wrote to give the node its answer."""
+        """`text` is what a model wrote to give the node its answer, or its fault."""
         complete = not about.get("fault") and self.problem.answer(state) is not None
         steps = self.state(parent)
         whole = self.forked and not about.get("fault") and state[: len(steps)] != steps

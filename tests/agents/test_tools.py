@@ -420,3 +420,12 @@ def test_a_curve_prices_each_sample_with_its_turns_and_shows_no_agent_as_free(se
     assert tokens == {k: k * react["tokens"] for k in (1, 2, 4)}
     assert (agent["calls"], agent["tokens"], agent["usd"]) == (None, None, None)
     curves.plot("curves.svg")
+
+
+def test_an_unreadable_turn_keeps_its_text(serve, code):
+    said = '<tool_call>{"name":'
+    server = serve(lambda asked: said)
+    trial = backtrail.Trial(ROW["question"], "react", server.model, settings={"tools": code})
+
+    assert trial.run() is None
+    assert (trial.search[1].fault, trial.search.text(1)) == ("unparseable", said)

@@ -59,6 +59,27 @@ def test_a_plain_method_has_budget_resume_replay_and_viewer(serve, cli, tmp_path
     assert cli("view", "run", "--export", "run.html").returncode == 0
 
 
+def test_a_critic_reads_a_reply_that_gave_no_answer_as_it_was_written(serve):
+    server = serve(lambda asked: "I give up.")
+    backtrail.run("game24", strategies=SelfRefine(rounds=1), model=server.model, limit=1)
+    assert server.requests[1].prompt.endswith("\n\nI give up.\n\nFind the flaw.")
+
+
+def test_the_report_says_when_a_method_lacks_the_worked_examples_of_cot(serve):
+    class Declared(SelfRefine):
+        exemplars: int | None = None
+
+    server = serve(lambda asked: "I give up.")
+    arms = [SelfRefine(), SelfRefine(exemplars=0), SelfRefine(exemplars=None), Declared(), "react"]
+    options = {"model": server.model, "limit": 1, "budgets": "calls=1"}
+    run = backtrail.run("game24", strategies=arms, **options)
+
+    assert [bool(arm.warnings) for arm in run.arms] == [True, False, False, False, False]
+    assert "SelfRefine: its solver gets no worked examples" in str(run.report())
+    none = backtrail.run("game24", strategies=SelfRefine(), settings={"exemplars": 0}, **options)
+    assert not none.arms[0].warnings
+
+
 @pytest.mark.slow
 def test_a_plain_method_keeps_the_contract():
     check_controller(SelfRefine)

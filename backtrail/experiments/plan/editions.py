@@ -41,7 +41,7 @@ class Edition:
             name: value
             for owner, options in self.options.items()
             for name, value in options.items()
-            if _declared_by(kind, name) == owner
+            if declared_by(kind, name) == owner
         }
 
     def controller(self, controller: Controller, stored: Arm | None) -> Controller:
@@ -67,7 +67,7 @@ def edition(number: int) -> Edition:
     return Edition(**frozen_defaults(number))
 
 
-def _declared_by(kind: type[Controller], option: str) -> str:
+def declared_by(kind: type[Controller], option: str) -> str:
     """Nothing for an option of the user's own class, whose default no edition decides."""
     owner = next((c for c in kind.__mro__ if option in vars(c).get("__annotations__", ())), object)
     return owner.__name__ if owner.__module__.startswith("backtrail.") else ""

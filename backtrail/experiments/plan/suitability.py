@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from backtrail.agents.acting import Acting, has_tools
 from backtrail.agents.scorers import sees_steps
+from backtrail.experiments.plan.editions import declared_by
 from backtrail.hooks import Hooked
 from backtrail.problem import Example, GuidingKey, Problem
-from backtrail.search.controller import Controller, Stepwise
+from backtrail.search.controller import Controller, Solving, Stepwise
 
 if TYPE_CHECKING:
     from backtrail.experiments.plan.arm_runner import ArmRunner
@@ -55,6 +56,8 @@ def misuse(arm: "ArmRunner") -> str | None:
 def warnings(arm: "ArmRunner", problem: Problem) -> Iterator[str]:
     if has_tools(problem) and arm.role_models and not arm.acts(problem):
         yield "no tools are given, so the model answers from the statement alone."
+    if _misses_examples(arm, problem):
+        yield "its solver gets no worked examples, unlike that of cot. exemplars=none gives them."
     if arm.judge_hook:
         blind = not sees_steps(arm.judge_hook)
     else:
@@ -65,3 +68,16 @@ def warnings(arm: "ArmRunner", problem: Problem) -> Iterator[str]:
             "the judge sees only whole answers, so every step scores 0.5. "
             "A judge=FILE.py:NAME that takes `steps` can rank them."
         )
+
+
+def _misses_examples(arm: "ArmRunner", problem: Problem) -> bool:
+    """Whether a user's controller has none only because it never said, which favours `cot`."""
+    controller, kind = arm.controller, type(arm.controller)
+    if not isinstance(controller, Solving) or kind.__module__.startswith("backtrail."):
+        return False
+    chosen = (
+        "exemplars" in controller.model_fields_set or declared_by(kind, "exemplars") != "Writing"
+    )
+    if chosen or "solver" not in arm.role_models or controller.by == "choose":
+        return False
+    return bool(arm.dataset.worked.before(problem, arm.dataset.environment.exemplars))
