@@ -119,7 +119,8 @@ def _against_the_rest(
     if rivals := found("too_few"):
         needs = [met[name].needed or 0 for name in rivals]
         many = f"{min(needs):,} to {max(needs):,}" if min(needs) < max(needs) else f"{needs[0]:,}"
-        take = many if len(needs) > _MOST_NAMED + 1 else listed([f"{need:,}" for need in needs])
+        each = len(set(needs)) > 1 and len(needs) <= _MOST_NAMED + 1
+        take = listed([f"{need:,}" for need in needs]) if each else many
         told = f"{it} from {named(rivals)}"
         yield f"Too few problems to tell {told}: that would take about {take} problems."
     if partly := [name for name in arms if name in met and met[name].unshared]:
