@@ -213,7 +213,10 @@ class Node:
     id: int
     parent: int | None = None
     moves: tuple[str, ...] = ()
-    """What it adds to its parent's state: one move, or a whole answer."""
+    """What it adds to its parent's state: one move, or a whole answer.
+
+    The root of a fork has the moves that were made before it.
+    """
     role: str = ""
     """Who made it: solver, proposer, vote or control."""
     complete: bool = False
@@ -234,11 +237,17 @@ class Node:
     pruned: bool = False
     """Whether the search gave it up."""
     calls: list[int] = field(default_factory=list)
-    """The positions, in the trace's `uses`, of the calls that made and judged it."""
+    """The positions, in the trace's `uses`, of the calls that made and judged it.
+
+    Nodes can share a call. A claim is judged once in an episode, perhaps under an earlier node.
+    """
     viable: bool | None = None
     """Whether it leads to a right answer. The key marks it after the search, if it can tell."""
     drawing: dict[str, Any] = field(default_factory=dict)
-    """How its drawing differs from its parent's."""
+    """The pieces in which its drawing differs from its parent's. None removes a piece.
+
+    A graph has the pieces `graph`, `v0`... and `e0`..., and a table has `table` and `r0`....
+    """
     thought: str = ""
     """Where its move is a tool call, what the model wrote before it."""
     observation: str | None = None

@@ -7,7 +7,7 @@ import networkx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.records import Reply, Request
+from backtrail.records import Node, Reply, Request
 from backtrail.reports.traces.trajectories import call_record
 from backtrail.reports.traces.trees import Box, Diagram, as_dot, as_mermaid
 from backtrail.support.safe import for_terminal
@@ -28,7 +28,6 @@ def test_the_schema_is_as_documented(trajectories):
     call = trajectory["calls"][0]
     records = {
         "Trajectory": trajectory,
-        "Node": trajectory["nodes"][1],
         "Event": trajectory["events"][0],
         "Call": call,
     }
@@ -36,6 +35,7 @@ def test_the_schema_is_as_documented(trajectories):
     assert {name: set(record) for name, record in records.items()} == {
         name: documented(name) for name in records
     }
+    assert set(trajectory["nodes"][1]) == {field.name for field in fields(Node)}
     assert set(call["request"]) == {field.name for field in fields(Request)}
     assert set(call["reply"]) == {field.name for field in fields(Reply)}
 
