@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from backtrail.agents.caller import RoleModel
 from backtrail.agents.conversation import Conversation
+from backtrail.models import choices
 from backtrail.problem import Move, Problem, State
 from backtrail.records import Reply
 
@@ -123,11 +124,10 @@ class ChoosingProposer:
         asked, caller = {}, self._conversation.caller
         async for response in caller.ask(role_model, requests):
             asked[new[response.position]] = response
-            caller.count(
-                role_model, "" if response.reply.probabilities else fault_of(response.reply)
-            )
-            if shares := response.reply.probabilities:
-                options = requests[response.position].options
+            reply, options = response.reply, requests[response.position].options
+            shares = reply.probabilities or choices.from_copy(reply, options)
+            caller.count(role_model, "" if shares else fault_of(reply))
+            if shares:
                 self._ranked[new[response.position], advice] = dict(
                     zip(options, shares, strict=True)
                 )

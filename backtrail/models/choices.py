@@ -56,6 +56,17 @@ def read(reply: Reply, logprobs: Any, options: Sequence[str]) -> Reply:
     return replace(reply, probabilities=written, method="text")
 
 
+def from_copy(reply: Reply, texts: Sequence[str]) -> tuple[float, ...] | None:
+    """The choice of a reply that copies one item of the menu, in place of giving its label."""
+    said = _item(reply.text) if reply.finish == "stop" else ""
+    shares = tuple(float(_item(text) == said) for text in texts) if said else ()
+    return shares if sum(shares) == 1 else None
+
+
+def _item(text: str) -> str:
+    return " ".join(_LABEL.sub("", plain(text).strip()).split()).rstrip(".").casefold()
+
+
 def _begins_with_prose(text: str, options: Sequence[str], cut_off: bool) -> bool:
     """Whether the first word is no choice, or in a reply that was cut off, may be none."""
     if _ARTICLE.match(text) or _PLEASANTRY.match(text) or _QUALIFIED.match(text):

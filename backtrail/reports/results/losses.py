@@ -22,6 +22,7 @@ _REMEDIES = {
     "too_long": "Give the model a longer context, or use fewer exemplars.",
     "failed": "To try them again, use: backtrail resume RUN",
 }
+_NO_CHOICE = "Try other prompts, or a model that keeps to the labels of a menu."
 
 
 def withheld(
@@ -41,7 +42,9 @@ def loss_warnings(arms: Sequence[ArmResult]) -> Iterator[str]:
     """For each kind of loss: who had how much of it, and the remedy."""
     for loss, words in _LOSSES.items():
         if parts := [part for arm in arms for part in _shares(arm, loss)]:
-            yield f"{words.capitalize()}: {listed(parts, 3, 'other')}. {_REMEDIES[loss]}"
+            choosing = all("model by choose" in a.agents.values() for a in arms if _shares(a, loss))
+            remedy = _NO_CHOICE if choosing and loss == "unparseable" else _REMEDIES[loss]
+            yield f"{words.capitalize()}: {listed(parts, 3, 'other')}. {remedy}"
 
 
 def _shares(arm: ArmResult, loss: str) -> list[str]:
