@@ -125,7 +125,8 @@ class ChoosingProposer:
         async for response in caller.ask(role_model, requests):
             asked[new[response.position]] = response
             reply, options = response.reply, requests[response.position].options
-            shares = reply.probabilities or choices.from_copy(reply, options)
+            forced = (1.0,) if len(options) == 1 else None  # Whatever the reply says.
+            shares = reply.probabilities or forced or choices.from_copy(reply, options)
             caller.count(role_model, "" if shares else fault_of(reply))
             if shares:
                 self._ranked[new[response.position], advice] = dict(

@@ -6,6 +6,7 @@ import backtrail
 from backtrail.models.choices import from_copy
 from backtrail.records import Reply
 from tests.reports.test_report import said
+from tests.search.toy import Word, Words
 
 MENU = ['follow(entity="Vienna", relation="country")', "Answer: György Ligeti", "Answer: Latin"]
 
@@ -52,3 +53,10 @@ def test_a_search_goes_on_with_the_item_that_was_copied(serve):
 def test_an_arm_that_chooses_already_is_not_told_to(serve):
     text = said(choose(serve(lambda asked: "Hmm.")).report())
     assert "keeps to the labels of a menu" in text and "Try by=choose" not in text
+
+
+def test_the_only_move_is_made_whatever_the_reply(serve):
+    word, server = Word(Words(secret="aa", letters="a")), serve(lambda asked: "Hmm.")
+    trial = backtrail.Trial(word, "zero-shot:by=choose", server.model)
+    trial.run()
+    assert trial.search.state(trial.search.chosen) == ("a", "a")
