@@ -52,6 +52,17 @@ def serve():
         yield lambda script: servers.enter_context(ScriptedServer(script))
 
 
+@pytest.fixture
+def collects():
+    """Free a provider's client now. Freed during a later run, it can stall a new connection.
+
+    The collector closes the client's sockets, and the client then has the loop stop reading
+    their descriptors, which by then may be those of other sockets.
+    """
+    yield
+    gc.collect()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of published data."""

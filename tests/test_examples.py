@@ -63,6 +63,7 @@ def test_discrepancies_mend_what_following_the_judge_gets_wrong():
     assert never < often == 6
 
 
+@pytest.mark.usefixtures("collects")
 def test_one_question_with_a_langchain_model(serve, monkeypatch, capsys):
     server = serve(multiplies)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)

@@ -157,6 +157,7 @@ def test_another_environment_object_is_refused(serve):
         backtrail.resume(run, environment=environment(8)(exemplars=0))
 
 
+@pytest.mark.usefixtures("collects")
 def test_a_chat_model_object_with_other_settings_is_refused(serve):
     from langchain_openai import ChatOpenAI
 

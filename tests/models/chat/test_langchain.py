@@ -59,6 +59,7 @@ def run_on(provider, server, monkeypatch, options=""):
     return backtrail.run(SUMS, strategies="zero-shot", model=model, base_url=url, limit=1)
 
 
+@pytest.mark.usefixtures("collects")
 def test_anthropic_by_spec(serve, monkeypatch):
     server = serve(anthropic)
     run = run_on("anthropic", server, monkeypatch, ",max_tokens=77,temperature=0.1")
@@ -79,6 +80,7 @@ def test_anthropic_truncation(serve, monkeypatch):
     assert run.episodes()[0].outcome == "truncated"
 
 
+@pytest.mark.usefixtures("collects")
 def test_the_clients_own_retries_are_off_and_its_errors_hold_no_key(serve, monkeypatch):
     body = {"type": "error", "error": {"type": "overloaded_error", "message": f"Busy, {KEY}"}}
     server = serve(lambda asked: web.json_response(body, status=529))
@@ -87,6 +89,7 @@ def test_the_clients_own_retries_are_off_and_its_errors_hold_no_key(serve, monke
     assert "Busy, ***" in episode.error
 
 
+@pytest.mark.usefixtures("collects")
 def test_ollama_by_spec(serve, monkeypatch):
     server = serve(ollama)
     (episode,) = run_on("ollama", server, monkeypatch, ",max_tokens=77,temperature=0.1").episodes()
@@ -95,6 +98,7 @@ def test_ollama_by_spec(serve, monkeypatch):
     assert (options["num_predict"], options["temperature"], "seed" in options) == (77, 0.1, True)
 
 
+@pytest.mark.usefixtures("collects")
 def test_an_object_keeps_its_own_temperature_and_gets_our_seeds(serve):
     server = serve(adds)
     chat = ChatOpenAI(model="m", base_url=server.url, api_key=KEY, temperature=0.3, max_retries=0)
@@ -105,6 +109,7 @@ def test_an_object_keeps_its_own_temperature_and_gets_our_seeds(serve):
     backtrail.replay(run)
 
 
+@pytest.mark.usefixtures("collects")
 def test_resuming_needs_the_object_again(serve):
     server = serve(lambda asked: web.json_response({"error": {"message": "No"}}, status=401))
     chat = ChatOpenAI(model="m", base_url=server.url, api_key=KEY, max_retries=0)
@@ -116,6 +121,7 @@ def test_resuming_needs_the_object_again(serve):
     assert backtrail.resume("run", model=chat).episodes()[0].outcome == "correct"
 
 
+@pytest.mark.usefixtures("collects")
 def test_objects_share_recorded_calls_only_if_their_settings_agree(serve):
     server = serve(adds)
 
