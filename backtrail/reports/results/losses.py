@@ -41,8 +41,9 @@ def withheld(
 def loss_warnings(arms: Sequence[ArmResult]) -> Iterator[str]:
     """For each kind of loss: who had how much of it, and the remedy."""
     for loss, words in _LOSSES.items():
-        if parts := [part for arm in arms for part in _shares(arm, loss)]:
-            choosing = all("model by choose" in a.agents.values() for a in arms if _shares(a, loss))
+        if losers := [(arm, shares) for arm in arms if (shares := _shares(arm, loss))]:
+            parts = [part for _, shares in losers for part in shares]
+            choosing = all("model by choose" in arm.agents.values() for arm, _ in losers)
             remedy = _NO_CHOICE if choosing and loss == "unparseable" else _REMEDIES[loss]
             yield f"{words.capitalize()}: {listed(parts, 3, 'other')}. {remedy}"
 
