@@ -78,6 +78,10 @@ def test_the_report_says_when_a_method_lacks_the_worked_examples_of_cot(serve):
     assert "SelfRefine: its solver gets no worked examples" in str(run.report())
     none = backtrail.run("game24", strategies=SelfRefine(), settings={"exemplars": 0}, **options)
     assert not none.arms[0].warnings
+    rows = [{"question": f"What is {n} + 1?", "answer": str(n + 1)} for n in range(9)]
+    bare = backtrail.run("qa", data=rows, strategies=["cot", SelfRefine()], **options)
+    assert len(server.requests[-1].body["messages"]) == 1, "with no reasoning, cot gets none either"
+    assert not bare.arms[1].warnings
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from backtrail.agents import exemplars
 from backtrail.agents.acting import Acting, has_tools
 from backtrail.agents.scorers import sees_steps
 from backtrail.experiments.plan.editions import declared_by
@@ -80,4 +81,5 @@ def _misses_examples(arm: "ArmRunner", problem: Problem) -> bool:
     )
     if chosen or "solver" not in arm.role_models or controller.by == "choose":
         return False
-    return bool(arm.dataset.worked.before(problem, arm.dataset.environment.exemplars))
+    worked = arm.dataset.worked.before(problem, arm.dataset.environment.exemplars)
+    return any(exemplars.turns(arm.prompts, example, "cot") for example in worked)
